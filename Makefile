@@ -1,0 +1,47 @@
+PYTHON ?= python3
+VENV := $(CURDIR)/.venv
+export PATH := $(VENV)/bin:$(PATH)
+export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
+
+.PHONY: setup demo test lint clean
+
+setup: .venv/.messages install/.built
+
+demo: setup
+	ltl-rl run case1
+
+test: setup lint
+	. install/setup.sh && pytest
+
+lint: .venv/.test-tools
+	ruff check .
+	ruff format --check .
+	mypy
+	lint-imports
+
+clean:
+	rm -rf .venv build install log
+
+.venv/.packages: requirements.txt setup.py
+	test -x .venv/bin/python || $(PYTHON) -m venv .venv
+	pip install --quiet -r requirements.txt -e .
+	@# The ROS wheels name their build machine's Python headers.
+	sed -i -E 's#"/opt/python/[^"]*"#""#' .venv/share/*/cmake/*__rosidl_generator_pyExport.cmake
+	touch $@
+
+.venv/.test-tools: requirements-test.txt .venv/.packages
+	pip install --quiet -r requirements-test.txt
+	touch $@
+
+# The messages go beside the wheels' own, so the environment needs no set-up script.
+.venv/.messages: .venv/.packages $(shell find ltl_rl_msgs -type f)
+	AMENT_PREFIX_PATH="$(VENV)" cmake -S ltl_rl_msgs -B .venv/build-messages --log-level=WARNING -Wno-dev \
+		-DCMAKE_INSTALL_PREFIX="$(VENV)" -DCMAKE_PREFIX_PATH="$(VENV)" -DCMAKE_INSTALL_MESSAGE=NEVER \
+		-DPython3_EXECUTABLE="$(VENV)/bin/python" -DCMAKE_RULE_MESSAGES=OFF -DBUILD_TESTING=OFF
+	$(MAKE) --silent -j$(shell nproc) -C .venv/build-messages install > /dev/null
+	touch $@
+
+# `ros2 launch` finds the package through colcon's install folder.
+install/.built: .venv/.packages package.xml launch config
+	colcon build --symlink-install --packages-ignore ltl_rl_msgs --event-handlers desktop_notification-
+	touch $@

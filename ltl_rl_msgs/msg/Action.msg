@@ -1,0 +1,13 @@
+# The move to make next. The planner repeats it as a heartbeat; a repeat asks for no second move.
+
+std_msgs/Header header
+uint64 run                  # With `move`: the labels that this answers.
+uint64 move
+string name                 # UP, RIGHT, DOWN, LEFT, STAY, or HALT when the robot must stand.
+geometry_msgs/Point origin  # The centre of the robot's cell.
+geometry_msgs/Point target  # The centre of the cell aimed at: the origin, for a move into a wall.
+geometry_msgs/Point horizon # How far the policy goes straight on from there, if nothing slips.
+uint32[] guarded            # The neighbouring cells, by number, that it would be a violation to enter.
+bool simulated              # Real and simulated nodes ignore each other's messages.
+
+string HALT=HALT

@@ -1,0 +1,8 @@
+# One letter for the automaton: what holds after a move. There is one for each move, not for each pose.
+
+std_msgs/Header header  # The stamp is that of the pose that these labels belong to.
+uint64 run              # Changes when the sender restarts.
+uint64 move             # How many moves of this run have ended. The start is 0.
+string[] names          # The regions and signals that hold.
+bool underway           # A planner has already commanded a move in this run.
+bool simulated

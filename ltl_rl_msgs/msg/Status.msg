@@ -1,0 +1,16 @@
+# Where the task stands, and why the robot stands if it does.
+
+string WAITING=waiting    # For a policy, a pose or a start.
+string RUNNING=running
+string DONE=done          # The task is met, or its laps are driven.
+string VIOLATED=violated  # Latched until a reset.
+string FAULT=fault
+
+std_msgs/Header header
+string state
+string reason
+string formula
+int32 automaton_state     # -1 before the first letter.
+uint64 steps
+uint64 laps
+uint64 violations

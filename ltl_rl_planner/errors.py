@@ -1,0 +1,28 @@
+"""The error that every entry point shows without a traceback."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Something that the user supplied is wrong. The message names the cause and the mend."""
+
+
+@contextmanager
+def blame(place: object) -> Iterator[None]:
+    """Prefix input errors, and errors in reading a file, with the file or key that they concern."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+    except OSError as error:
+        raise InputError(f"{place}: {error.strerror or error}") from None
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the choice nearest to a mistyped word, or else lists them."""
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    if nearest := get_close_matches(word.lower(), by_lower_case, n=1):
+        return f"Did you mean '{by_lower_case[nearest[0]]}'?"
+    return f"The choices are: {', '.join(sorted(by_lower_case.values())) or 'none'}."

@@ -1,0 +1,92 @@
+"""The container of every saved file: named arrays and a versioned JSON header, never a pickle."""
+
+import io
+import json
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .errors import InputError, blame
+
+MAX_UNPACKED_BYTES = 2**30
+
+
+def write_atomically(path: str | Path, content: bytes) -> None:
+    """Replace a file in one step, so that a crash or a full disk leaves the old one whole."""
+    path = Path(path)
+    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    with blame(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("wb") as stream:
+                stream.write(content)
+                stream.flush()
+                os.fsync(stream.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def require_folder(path: Path) -> None:
+    """Refuse, before any work is done, a folder that results could not be written to."""
+    with blame(path):
+        existing = next(folder for folder in [path, *path.absolute().parents] if folder.exists())
+        if not existing.is_dir() or not os.access(existing, os.W_OK):
+            raise InputError("it is not a folder that can be written to")
+
+
+def pack(kind: str, version: int, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> bytes:
+    """The bytes of an .npz file."""
+    text = json.dumps({"kind": kind, "version": version, **header}).encode()
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, array in {"header": np.frombuffer(text, np.uint8), **arrays}.items():
+            with archive.open(f"{name}.npy", "w") as member:
+                np.lib.format.write_array(member, array, allow_pickle=False)
+    return buffer.getvalue()
+
+
+@contextmanager
+def unpack(content: bytes, kind: str, version: int) -> Iterator[tuple[dict[str, Any], dict[str, np.ndarray]]]:
+    """Yield the header and the arrays. A fault met in using them is reported as damage to the file."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+                raise InputError(f"it unpacks to more than the limit of {MAX_UNPACKED_BYTES:,} bytes")
+            arrays = {
+                name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name), allow_pickle=False)
+                for name in archive.namelist()
+            }
+        header = json.loads(arrays.pop("header").tobytes())
+        if header["kind"] != kind:
+            raise InputError(f"this is a saved {header['kind']}, not a saved {kind}")
+        if header["version"] > version:
+            raise InputError(
+                f"its format is version {header['version']}, and this release reads up to {version}. Upgrade"
+            )
+        yield header, arrays
+    except InputError:
+        raise
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        LookupError,
+        ValueError,
+        TypeError,
+        RuntimeError,
+        MemoryError,
+    ):
+        raise InputError(f"not a saved {kind}: the file is damaged, or of another kind") from None
+
+
+def require_below(array: np.ndarray, bound: int, lowest: int = 0) -> None:
+    """Within `unpack`, reject an array of indices that point outside their table."""
+    if array.dtype.kind not in "iu" or (array.size and (array.min() < lowest or array.max() >= bound)):
+        raise ValueError("index out of range")

@@ -1,0 +1,114 @@
+"""The only code that calls Spot. It runs as a script, reading a JSON request and writing a JSON reply.
+
+Spot cannot be interrupted, and can fill all memory, so it gets a process of its own. See translate.py.
+"""
+
+import json
+import resource
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import spot
+from spot import buddy
+
+_SHAPE = ("parity min odd", "deterministic", "complete", "state-based")
+_SIGNS = {"And": "&", "Or": "|", "Implies": "->", "Equiv": "<->", "Xor": "xor", "Not": "!"}
+
+
+def build(request: dict[str, Any]) -> dict[str, Any]:
+    """Tables for a `formula` or an `hoa` text, or else an `error`, or `too_large`."""
+    try:
+        if "hoa" in request:
+            # Spot takes text with no newline for a file's name, or even for a command.
+            given = spot.automaton(request["hoa"] + "\n")
+            automaton, understood = spot.postprocess(given, *_SHAPE), given.get_name() or "(an automaton)"
+        else:
+            formula = spot.formula(request["formula"])
+            if not formula.is_ltl_formula():
+                return {"error": "it is not LTL"}
+            understood = _bracketed(formula)  # Translating rewrites the formula in place.
+            automaton = spot.translate(formula, *_SHAPE)
+    except (SyntaxError, RuntimeError, ValueError) as error:
+        return {"error": f"it cannot be read:\n{str(error).strip()}"}
+    if automaton.num_states() > request["max_states"] or len(automaton.ap()) > request["max_propositions"]:
+        return {"too_large": True}
+    tables = _tables(automaton)
+    return {"understood": understood, "forbidden": _forbidden(automaton, tables["deadlock"]), **tables}
+
+
+def _bracketed(formula: Any, nested: bool = False) -> str:
+    """The formula with brackets round every inner binary operator."""
+    if formula.is_leaf():
+        return {"1": "true", "0": "false"}.get(str(formula)) or formula.ap_name()
+    sign = _SIGNS.get(formula.kindstr(), formula.kindstr())
+    operands = [_bracketed(operand, nested=True) for operand in formula]
+    if len(operands) == 1:
+        return sign + ("" if sign == "!" or operands[0].startswith("(") else " ") + operands[0]
+    text = f" {sign} ".join(operands)
+    return f"({text})" if nested else text
+
+
+def _tables(automaton: Any) -> dict[str, Any]:
+    states = range(automaton.num_states())
+    bits = {automaton.register_ap(name): 1 << bit for bit, name in enumerate(automaton.ap())}
+    components = spot.scc_info(automaton)
+    components.determine_unknown_acceptance()
+    recurrent = [components.is_accepting_scc(components.scc_of(state)) for state in states]
+
+    # The least colour seen for ever decides, and a state with none has the greatest.
+    # So each accepting colour is a Rabin pair, whose B holds the rejecting colours below it.
+    colours = [min(automaton.state_acc_sets(state).sets(), default=automaton.num_sets()) for state in states]
+    accepts = [automaton.acc().accepting(automaton.state_acc_sets(state)) for state in states]
+    pairs = sorted({colours[state] for state in states if accepts[state] and recurrent[state]})
+    return {
+        "propositions": [name.ap_name() for name in automaton.ap()],
+        "initial": automaton.get_init_state_number(),
+        "edges": [
+            (edge.src, mask, value, edge.dst) for edge in automaton.edges() for mask, value in _cubes(edge.cond, bits)
+        ],
+        "good": [[colours[state] == pair and recurrent[state] for state in states] for pair in pairs],
+        "bad": [[colours[state] < pair and not accepts[state] for state in states] for pair in pairs],
+        "deadlock": [not components.is_useful_state(state) for state in states],
+        "recurrent": recurrent,
+    }
+
+
+def _forbidden(automaton: Any, deadlock: list[bool]) -> list[str]:
+    """The propositions that never do anything but cause a violation."""
+    automaton.merge_edges()
+    safe = [edge.cond for edge in automaton.edges() if not deadlock[edge.dst]]
+
+    def harmful(name: Any) -> bool:
+        on = buddy.bdd_ithvar(automaton.register_ap(name))
+        cases = [(buddy.bdd_restrict(cond, on), buddy.bdd_restrict(cond, -on)) for cond in safe]
+        return all(held & -absent == buddy.bddfalse for held, absent in cases) and any(
+            held != absent for held, absent in cases
+        )
+
+    return [name.ap_name() for name in automaton.ap() if harmful(name)]
+
+
+def _cubes(condition: Any, bits: dict[int, int], mask: int = 0, value: int = 0) -> Iterator[tuple[int, int]]:
+    """The paths through a decision diagram, as disjoint (mask, value) tests on a letter."""
+    if condition == buddy.bddtrue:
+        yield mask, value
+    elif condition != buddy.bddfalse:
+        bit = bits[buddy.bdd_var(condition)]
+        yield from _cubes(buddy.bdd_low(condition), bits, mask | bit, value)
+        yield from _cubes(buddy.bdd_high(condition), bits, mask | bit, value | bit)
+
+
+def main() -> None:
+    request = json.load(sys.stdin)
+    # The processor limit ends this process even if its parent was killed.
+    for limit, most in (resource.RLIMIT_AS, request["max_bytes"]), (resource.RLIMIT_CPU, request["seconds"]):
+        resource.setrlimit(limit, (most, most))
+    try:
+        print(json.dumps(build(request)))
+    except MemoryError:
+        print(json.dumps({"too_large": True}))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,79 @@
+"""Rewrite a formula as people type it into one that Spot cannot misread."""
+
+import re
+from collections.abc import Collection
+
+from ..errors import InputError, suggest
+
+MAX_FORMULA_LENGTH = 10_000
+
+_SYMBOLS = {
+    "◇◊♢⋄⬦": " F ",
+    "□☐◻⬜": " G ",
+    "○◯": " X ",
+    "¬": "!",
+    "∧": "&",
+    "∨": "|",
+    "→⇒⟶⟹": "->",
+    "↔⇔": "<->",
+    "⊤": " true ",
+    "⊥": " false ",
+    "“”": '"',
+}
+_ASCII = str.maketrans({symbol: text for symbols, text in _SYMBOLS.items() for symbol in symbols})
+_TOKEN = re.compile(r'"[^"]*"|\[[\d\s.:,$!]*\]|<->|<=>|<>|->|=>|\w+|\S')
+_UNARY = re.compile(r"[FGX]+")
+_BINARY = {"U", "W", "R", "M", "V", "xor"}
+_CONSTANTS = {"true", "false", "1", "0"}
+_IN_WORDS = {"and": "&", "or": "|", "not": "!", "until": "U", "always": "G", "eventually": "F", "next": "X"}
+
+
+def quote_names(formula: str, names: Collection[str]) -> str:
+    """Put every proposition in quotes, so that `G !Forklift` is not read as `G !F orklift`.
+
+    A name such as `G` or `R` is a proposition wherever an operator could not stand.
+    """
+    if len(formula) > MAX_FORMULA_LENGTH:
+        raise InputError(f"it is longer than the limit of {MAX_FORMULA_LENGTH:,} characters")
+    tokens = _TOKEN.findall(formula.translate(_ASCII))
+    result, after_operand = [], False
+    for token, following in zip(tokens, [*tokens[1:], ")"], strict=False):
+        if token in _BINARY and (after_operand or token not in names):
+            after_operand = False
+        elif _UNARY.fullmatch(token) and (token not in names or _starts_operand(following, names)):
+            _refuse_if_ambiguous(token, following, names)
+            token, after_operand = " ".join(token), False
+        elif token.lower() in _CONSTANTS and token not in names:
+            after_operand = True
+        elif re.match(r'\w|".', token):
+            token, after_operand = _proposition(token, names), True
+        else:
+            after_operand = token == ")"
+        result.append(token)
+    # Operators of two characters, such as && and /\, were split above; bounds, as in F[0:3], need no space.
+    return re.sub(r"(?<=[&|/\\]) (?=[&|/\\])|(?<=[FGX]) (?=\[[^\]])", "", " ".join(result))
+
+
+def _starts_operand(token: str, names: Collection[str]) -> bool:
+    return token in names if token in _BINARY else bool(re.match(r'[\w"(!~\[]|<>', token))
+
+
+def _refuse_if_ambiguous(token: str, following: str, names: Collection[str]) -> None:
+    if token in names and following in _BINARY:
+        raise InputError(
+            f"'{token}' and '{following}' are both operators and labels. Put double quotes round the label"
+        )
+
+
+def _proposition(word: str, names: Collection[str]) -> str:
+    """Quote a name, splitting off operators that were typed against it, as in `GFa`."""
+    if word.startswith('"'):
+        word, cuts = word.strip('"'), [0]
+    else:
+        cuts = [cut for cut in range(len(word) - len(word.lstrip("FGX")) + 1) if cut < len(word)]
+    for cut in cuts:
+        if word[cut:] in names:
+            return " ".join([*word[:cut], f'"{word[cut:]}"'])
+    if word.lower() in _IN_WORDS:
+        raise InputError(f"'{word}' is not an operator. Write {_IN_WORDS[word.lower()]}")
+    raise InputError(f"nothing in the world is labelled '{word}'. {suggest(word, names)}")

@@ -1,0 +1,40 @@
+from glob import glob
+
+from setuptools import find_packages, setup
+
+NAME = "ltl_rl_planner"
+NODES = ["gridworld", "trainer", "planner", "labeller", "driver", "display", "base_simulator"]
+
+setup(
+    name=NAME,
+    version="0.1.0",
+    description="Learn and run robot policies for tasks written in linear temporal logic",
+    license="GPL-3.0-or-later",
+    python_requires=">=3.10",
+    packages=find_packages(include=[NAME, f"{NAME}.*"]),
+    package_data={NAME: ["py.typed", "config/*"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        (f"share/{NAME}/config", glob("config/*")),
+        (f"share/{NAME}/launch", glob("launch/*.launch.py")),
+    ],
+    install_requires=[
+        "numpy>=1.26",
+        "pillow>=10",
+        "pydantic>=2.5",
+        "pyyaml>=6",
+        "scipy>=1.11",
+        "shapely>=2",
+        "spottl>=2.13",
+        "torch>=2.4",
+        "tqdm>=4.60",
+    ],
+    extras_require={"gym": ["gymnasium>=1.0"], "test": ["pytest"]},
+    entry_points={
+        "console_scripts": [
+            f"ltl-rl = {NAME}.cli:main",
+            *(f"{node} = {NAME}.nodes.main:{node}" for node in NODES),
+        ]
+    },
+)
