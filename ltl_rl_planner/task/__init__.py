@@ -1,0 +1,1 @@
+"""The task file: one schema and one reader, for the command line and every node."""

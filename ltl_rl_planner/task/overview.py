@@ -1,0 +1,29 @@
+"""What `ltl-rl check` prints."""
+
+from ..world.layout import draw
+from .feasibility import asks_nothing, why_impossible
+from .site import Site
+from .task import Task
+
+
+def overview(site: Site, task: Task) -> str:
+    settings, world, automaton = site.settings, task.world, task.automaton
+    assert world.grid is not None
+    rows, columns = world.grid.free.shape
+    estimated = f", estimated from {settings.world.slip_from}" if settings.world.slip_from else ""
+    lines = [
+        f"Formula:    {task.formula}",
+        f"Automaton:  states {automaton.states} (deadlock {automaton.deadlock.sum()}), pairs {len(automaton.good)}",
+        f"World:      {rows} x {columns} cells of {world.grid.cell_size:g} m, {world.cells:,} free; "
+        f"start (@) at {world.describe(world.start)}",
+        f"Moves:      {', '.join(world.actions)}; made with probability {site.slip.execution_probability:.4g}, "
+        f"slip `{site.slip.kind}`{estimated}",
+        f"Regions:    {', '.join(f'{name} ({cells.sum()})' for name, cells in world.regions.items()) or 'none'}",
+        *([f"Signals:    {', '.join(world.signals)}"] if world.signals else []),
+        f"Training:   objective {settings.objective}, learner {settings.learner}",
+    ]
+    if asks_nothing(task.space):
+        lines.append("Note:       the task asks for nothing. A robot that stays at the start meets it.")
+    if settings.soft and (reason := why_impossible(task.true_product)):
+        lines.append(f"Note:       the task is soft, and {reason}.")
+    return "\n".join([*lines, "", draw(world)])

@@ -1,0 +1,177 @@
+"""Every key of a task file, with its default. docs/task-file.md explains them."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from ..world.layout import NAME
+
+MAX_SIGNALS = 6
+
+
+def _name(text: str) -> str:
+    if not re.fullmatch(NAME, text):
+        raise ValueError(f"'{text}' cannot be a label. Use letters, digits and '_', with no digit first")
+    return text
+
+
+def _corners(numbers: tuple[float, ...]) -> tuple[float, ...]:
+    if len(numbers) % 2 or len(numbers) < 6:
+        raise ValueError("give three corners or more, as [x1, y1, x2, y2, x3, y3]")
+    return numbers
+
+
+def _flatten(value: Any) -> Any:
+    if isinstance(value, list) and all(isinstance(item, list) and len(item) == 2 for item in value):
+        return [number for corner in value for number in corner]
+    return value
+
+
+def _lines(value: Any) -> Any:
+    return value.strip().splitlines() if isinstance(value, str) else value
+
+
+AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+Name = Annotated[str, AfterValidator(_name)]
+Positive = Annotated[float, Field(gt=0, le=1e6)]
+Metres = Annotated[float, Field(ge=-1e7, le=1e7)]
+Probability = Annotated[float, Field(ge=0, le=1)]
+Count = Annotated[int, Field(ge=1, le=10**13)]
+Reward = Annotated[float, Field(ge=-1e9, le=1e9)]
+Units = Annotated[int, Field(ge=8, le=4096)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    def _require_one(self, first: str, second: str) -> None:
+        if bool(getattr(self, first)) == bool(getattr(self, second)):
+            raise ValueError(f"give either `{first}` or `{second}`, and only one of them")
+
+
+class WorldSettings(Section):
+    layout: Annotated[tuple[str, ...], BeforeValidator(_lines)] = ()
+    map: str = ""
+    start_cell: tuple[int, int] | None = None
+    start_position: tuple[Metres, Metres] | None = None
+    cell_size: Annotated[float, Field(ge=0.001, le=1000)] = 0.5
+    robot_radius: Annotated[float, Field(ge=0, le=100)] = 0.22
+    execution_probability: Annotated[float, Field(gt=0, le=1)] = 0.7
+    slip: Annotated[Literal["others", "sideways"], AnyCase] = "others"
+    slip_from: str = ""
+    can_stay: bool = True
+
+    @model_validator(mode="after")
+    def _complete(self) -> "WorldSettings":
+        self._require_one("layout", "map")
+        self._require_one("start_cell", "start_position")
+        return self
+
+
+class RegionSettings(Section):
+    polygon: Annotated[tuple[Metres, ...], BeforeValidator(_flatten), AfterValidator(_corners)] = ()
+    mask: str = ""
+
+    @model_validator(mode="after")
+    def _complete(self) -> "RegionSettings":
+        self._require_one("polygon", "mask")
+        return self
+
+
+class SignalSettings(Section):
+    # In simulation:
+    on_probability: Probability = 0.01
+    off_probability: Probability = 0.2
+    clears_at: str = ""
+    # On a robot:
+    topic: str = ""
+    type: Annotated[Literal["bool", "battery"], AnyCase] = "bool"
+    on_below: Probability = 0.2
+    off_above: Probability = 0.8
+    full_scale: Positive = 1.0
+    timeout: Positive = 5.0
+
+    @model_validator(mode="after")
+    def _ordered(self) -> "SignalSettings":
+        if self.off_above < self.on_below:
+            raise ValueError("`off_above` must be at least `on_below`")
+        return self
+
+
+class RewardSettings(Section):
+    """Equation (9) and its values in section 5, for `objective: paper`."""
+
+    accepting: Reward = -1.0
+    rejecting: Reward = -10.0
+    deadlock: Reward = -100.0
+    other: Reward = -2.0
+    discount: Annotated[float, Field(gt=0, le=0.9999)] = 0.99
+
+    @model_validator(mode="after")
+    def _ordered(self) -> "RewardSettings":
+        if not self.deadlock < self.rejecting <= self.other < self.accepting:
+            raise ValueError("they must rise in the order deadlock, rejecting, other, accepting")
+        return self
+
+
+class TrainingSettings(Section):
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
+    device: Annotated[str, AnyCase] = "auto"
+    sample_budget: Count | None = None
+    max_passes: Count = 10_000
+    hidden_units: tuple[Units, Units] = (400, 300)
+    target_backups: Annotated[int, Field(ge=1, le=10**6)] | None = None
+
+
+class RobotSettings(Section):
+    pose_source: Annotated[Literal["tf", "pose", "pose_with_covariance", "odometry"], AnyCase] = "tf"
+    pose_topic: str = "robot_pose"
+    map_frame: str = "map"
+    base_frame: str = "base_link"
+    drive: Annotated[Literal["cmd_vel", "nav2"], AnyCase] = "cmd_vel"
+    cmd_vel_topic: str = "cmd_vel"
+    enable_stamped_cmd_vel: bool = True
+    max_speed: Positive = 0.2
+    max_turn_rate: Positive = 1.0
+    max_acceleration: Positive = 0.5
+    max_turn_acceleration: Positive = 3.0
+    hysteresis: Annotated[float, Field(ge=0)] = 0.1
+    stay_seconds: Positive = 1.0
+    pose_timeout: Positive = 0.5
+    planner_timeout: Positive = 0.5
+    progress_timeout: Positive = 10.0
+    allow_paper_objective: bool = False
+    record: str = ""
+
+
+class LearningSettings(Section):
+    """The keys that any world has, grid or not."""
+
+    formula: str = ""
+    automaton: str = ""
+    objective: Annotated[Literal["safest", "paper"], AnyCase] = "safest"
+    learner: Annotated[Literal["reduced_variance", "model_based"], AnyCase] = "reduced_variance"
+    soft: bool = False
+    rewards: RewardSettings = Field(default_factory=RewardSettings)
+    training: TrainingSettings = Field(default_factory=TrainingSettings)
+
+    @model_validator(mode="after")
+    def _complete(self) -> "LearningSettings":
+        self._require_one("formula", "automaton")
+        return self
+
+    @property
+    def typed_formula(self) -> str:
+        return "".join(self.formula.split())
+
+
+class Settings(LearningSettings):
+    world: WorldSettings
+    regions: dict[Name, RegionSettings] = Field(default_factory=dict)
+    signals: dict[Name, SignalSettings] = Field(default_factory=dict, max_length=MAX_SIGNALS)
+    robot: RobotSettings = Field(default_factory=RobotSettings)
+    on_violation: Annotated[Literal["stop", "continue"], AnyCase] = "stop"
+    laps: Annotated[int, Field(ge=0, lt=2**63)] | None = None
+    drive_short_policy: bool = False
+    use_sim_time: bool = False

@@ -1,0 +1,117 @@
+"""A task: a world, and the automaton of what the robot must do in it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ..documents import read_bounded
+from ..errors import InputError, blame
+from ..logic.automaton import Automaton
+from ..logic.translate import Translation, read_hoa, translate
+from ..planning.objective import Rewards
+from ..planning.product import Product, ProductSpace, build_product, build_space
+from ..policy import Policy
+from ..world.dynamics import Dynamics
+from ..world.world import World, fingerprint
+from .feasibility import why_impossible
+from .schema import LearningSettings
+from .site import Site, load_site
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    settings: LearningSettings
+    formula: str  # As understood, with its brackets.
+    automaton: Automaton
+    world: World  # Its forbidden regions are grown by the robot's radius.
+    dynamics: Dynamics | None  # The truth, where it is known. It is for the simulator and the verdict alone.
+    site_fingerprint: str
+
+    @property
+    def rewards(self) -> Rewards:
+        return Rewards(**self.settings.rewards.model_dump())
+
+    @cached_property
+    def space(self) -> ProductSpace:
+        return build_space(self.world, self.automaton)
+
+    @cached_property
+    def true_product(self) -> Product:
+        assert self.dynamics is not None
+        return build_product(self.space, self.dynamics)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for tasks with the same formula, world and noise, however they are trained."""
+        meaning = self.formula if self.settings.formula else fingerprint(*vars(self.automaton).values())
+        truth = self.dynamics
+        noise = () if truth is None else (truth.next_cell, truth.probability.round(9), truth.flips)
+        return fingerprint(meaning, self.world.fingerprint, self.world.start, *noise)
+
+    @property
+    def settings_fingerprint(self) -> str:
+        shaping = self.settings.model_dump(include={"objective", "learner", "rewards", "training"})
+        del shaping["training"]["device"]
+        return fingerprint(shaping)
+
+    def require_own(self, policy: Policy) -> None:
+        """Refuse a policy that was trained for another task."""
+        if policy.task_fingerprint != self.fingerprint:
+            same_formula = policy.formula == self.formula
+            cause = "its world, start or noise differs" if same_formula else f"its formula is {policy.formula}"
+            raise InputError(f"the policy belongs to another task: {cause}. Train one for this task")
+
+
+def load_task(file: str | Path, overrides: Mapping[str, Any] | None = None) -> Task:
+    """Read and check a task file, or a packaged task. `overrides` has dotted keys, such as `training.seed`."""
+    return task_at(load_site([file], overrides or {}))
+
+
+def task_at(site: Site) -> Task:
+    """The task that a site's settings ask for."""
+    settings = site.settings
+    with blame(site.source):
+        translation = _translation(settings, site.world)
+        for name in site.shapes.keys() & translation.automaton.propositions:
+            if name not in translation.forbidden and not site.world.regions[name].any():
+                raise InputError(
+                    f"regions.{name}: it covers no free cell. Move it clear of obstacles by the robot's radius, "
+                    "or use a smaller world.cell_size"
+                )
+        world = site.grown(translation.forbidden)
+        task = Task(
+            settings,
+            translation.understood,
+            translation.automaton,
+            world,
+            site.dynamics,
+            site.world.fingerprint,
+        )
+        return _feasible(task, on_map=bool(settings.world.map))
+
+
+def task_in(world: World, dynamics: Dynamics | None, settings: LearningSettings) -> Task:
+    """A task in a world that no file describes."""
+    translation = _translation(settings, world)
+    return _feasible(Task(settings, translation.understood, translation.automaton, world, dynamics, world.fingerprint))
+
+
+def _translation(settings: LearningSettings, world: World) -> Translation:
+    if settings.formula:
+        with blame("formula"):
+            return translate(settings.formula, world.names)
+    with blame(f"automaton: {settings.automaton}"):
+        return read_hoa(read_bounded(Path(settings.automaton)).decode("utf-8-sig", "replace"), world.names)
+
+
+def _feasible(task: Task, on_map: bool = False) -> Task:
+    with blame("formula"):
+        if (
+            task.dynamics is not None
+            and (reason := why_impossible(task.true_product, on_map))
+            and not task.settings.soft
+        ):
+            raise InputError(f"{reason}. To do the best possible all the same, set `soft: true`")
+    return task

@@ -1,0 +1,25 @@
+"""How a world moves: the truth, for the simulator and the verdict, or an estimate from experience."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Dynamics:
+    """One entry for each possible outcome of each move, sorted by move. A move is cell * actions + action."""
+
+    move: np.ndarray  # [entries]
+    next_cell: np.ndarray  # [entries]
+    probability: np.ndarray  # [entries]
+    # [signals, cells, 2]: the chance that a signal flips as the robot enters a cell, when off and when on.
+    flips: np.ndarray = field(default_factory=lambda: np.zeros((0, 0, 2)))
+
+
+def merge(move: np.ndarray, next_cell: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Sort transitions, add up the weights of equal ones, and drop those of no weight."""
+    key = (move.astype(np.int64) << 32 | next_cell.astype(np.int64))[weight > 0]
+    order = np.argsort(key, kind="stable")
+    key = key[order]
+    first = np.flatnonzero(np.diff(key, prepend=-1))
+    return key[first] >> 32, key[first] & 0xFFFFFFFF, np.add.reduceat(weight[weight > 0][order], first)

@@ -1,0 +1,68 @@
+"""What the world did when the robot moved. It knows no task, so any formula can learn from it."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import InputError, blame
+from ..files import pack, require_below, unpack, write_atomically
+from .dynamics import Dynamics, merge
+from .world import World
+
+FORMAT_VERSION = 1
+
+
+def _nothing() -> np.ndarray:
+    return np.zeros(0, np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class Experience:
+    """Each distinct transition once, sorted by move, with how often it was seen."""
+
+    move: np.ndarray = field(default_factory=_nothing)  # [entries]: cell * actions + action.
+    next_cell: np.ndarray = field(default_factory=_nothing)  # [entries]
+    count: np.ndarray = field(default_factory=_nothing)  # [entries]
+
+    @staticmethod
+    def of(move: np.ndarray, next_cell: np.ndarray, count: np.ndarray) -> "Experience":
+        """From transitions in any order, repeated or not."""
+        return Experience(*merge(move, next_cell, count.astype(np.int64)))
+
+    def __add__(self, other: "Experience") -> "Experience":
+        return Experience.of(
+            np.concatenate([self.move, other.move]),
+            np.concatenate([self.next_cell, other.next_cell]),
+            np.concatenate([self.count, other.count]),
+        )
+
+    @property
+    def samples(self) -> int:
+        return int(self.count.sum())
+
+    def tries(self, world: World) -> np.ndarray:
+        """[moves]: how often each move was tried."""
+        return np.bincount(self.move, self.count, world.cells * len(world.actions)).astype(np.int64)
+
+    def estimate(self, world: World, flips: np.ndarray) -> Dynamics:
+        """The observed frequencies. A move that was never tried has no outcome."""
+        return Dynamics(self.move, self.next_cell, self.count / self.tries(world)[self.move], flips)
+
+    def save(self, path: str | Path, world: World) -> None:
+        arrays = {"move": self.move, "next_cell": self.next_cell, "count": self.count}
+        write_atomically(path, pack("experience", FORMAT_VERSION, {"floor": world.floor_fingerprint}, arrays))
+
+    @staticmethod
+    def load(path: str | Path, world: World) -> "Experience":
+        """Read a file, and refuse it if it was recorded on another floor."""
+        with blame(path), unpack(Path(path).read_bytes(), "experience", FORMAT_VERSION) as (header, arrays):
+            if header["floor"] != world.floor_fingerprint:
+                raise InputError(
+                    "it was recorded in another world. The cells, obstacles and moves must be the same; "
+                    "labels and the formula may differ"
+                )
+            require_below(arrays["move"], world.cells * len(world.actions))
+            require_below(arrays["next_cell"], world.cells)
+            require_below(arrays["count"], 2**53)
+            return Experience.of(**arrays)

@@ -1,0 +1,72 @@
+"""A world drawn as rows of tokens, read and written."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import InputError
+from .world import World
+
+NAME = r"[^\W\d]\w*"
+_TOKEN = re.compile(rf"#|(\.|{NAME}(,{NAME})*)\*?|\*")
+
+
+class Layout(NamedTuple):
+    """Each array is [rows, columns]."""
+
+    free: np.ndarray
+    trap: np.ndarray
+    regions: dict[str, np.ndarray]
+
+
+def read_layout(rows: Sequence[str]) -> Layout:
+    """`.` is free, `#` an obstacle, `a,b` labels, and a trailing `*` a cell that cannot be left."""
+    table = [row.split() for row in rows]
+    if not table or not table[0]:
+        raise InputError('it has no cells. Give rows in quotes, such as ". . goal"')
+    for number, row in enumerate(table):
+        if len(row) != len(table[0]):
+            raise InputError(
+                f"row {number} has {len(row)} cells and row 0 has {len(table[0])}. Make them equal, "
+                "with spaces between cells and none after a comma"
+            )
+    tokens = np.array(table, object)
+    regions: dict[str, np.ndarray] = {}
+    trap = np.zeros(tokens.shape, bool)
+    for token in dict.fromkeys(tokens.ravel()):
+        where = tokens == token
+        if not _TOKEN.fullmatch(token):
+            raise InputError(
+                f"'{token}' in row {np.argwhere(where)[0, 0]} is not a cell. Write '.', '#', or labels such "
+                "as 'a' or 'a,b', with spaces between cells. A label has letters, digits and '_'"
+            )
+        trap |= where & token.endswith("*")
+        for name in re.findall(NAME, token):
+            regions[name] = regions.get(name, False) | where
+    return Layout(tokens != "#", trap, regions)
+
+
+def draw(world: World, max_width: int = 130) -> str:
+    """The grid as text, with the start as `@`. A grid too wide for names gets a key, then is thinned."""
+    assert world.grid is not None
+    free, (rows, columns) = world.grid.free, world.grid.places.T
+    picture = np.where(free, ".", "#").astype(object)
+    for name, cells in world.regions.items():
+        where = rows[cells], columns[cells]
+        picture[where] = [name if token == "." else f"{token},{name}" for token in picture[where]]
+    start = rows[world.start], columns[world.start]
+    picture[start] = "@" + picture[start].strip(".")
+    widths = [max(map(len, column)) for column in picture.T]
+    if sum(widths) + len(widths) <= max_width and (max(widths) <= 5 or free.size <= 150):
+        return "\n".join(" ".join(map(str.ljust, row, widths)).rstrip() for row in picture)
+
+    key = {name: chr(ord("A") + number % 26) for number, name in enumerate(world.regions)}
+    stride = -(-free.shape[1] // max_width)
+    picture = np.where(free[::stride, ::stride], ".", "#")
+    for name, cells in world.regions.items():
+        picture[rows[cells] // stride, columns[cells] // stride] = key[name]
+    picture[start[0] // stride, start[1] // stride] = "@"
+    gap = " " if 2 * free.shape[1] <= max_width else ""
+    return "\n".join([*map(gap.join, picture), ", ".join(f"{letter} = {name}" for name, letter in key.items())])

@@ -1,0 +1,142 @@
+"""Nav2's map files, read by the rules of its map_io.cpp, cut into cells, and written."""
+
+import io
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+import yaml
+from PIL import Image
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from ..documents import parse_yaml, read_bounded, validate
+from ..errors import InputError, blame
+from ..files import write_atomically
+from .grid import Grid
+
+MAX_PIXELS = 50_000_000
+UNKNOWN = -1
+_UNEXPLORED_GREY = 205
+_ROUNDING = 1e-6
+
+
+class _MapFile(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+    image: str
+    resolution: float = Field(ge=1e-4, le=1000)
+    origin: tuple[float, float, float]
+    free_thresh: float = Field(ge=0, le=1)
+    occupied_thresh: float = Field(ge=0, le=1)
+    negate: bool
+    mode: Annotated[Literal["trinary", "scale", "raw"], BeforeValidator(lambda mode: str(mode).lower())] = "trinary"
+
+
+@dataclass(frozen=True, eq=False)
+class OccupancyMap:
+    occupancy: np.ndarray  # [y, x], from the lower left: 0 (free) to 100, or UNKNOWN.
+    resolution: float
+    origin: tuple[float, float]
+
+
+def read_map(path: Path) -> OccupancyMap:
+    with blame(path):
+        file = validate(_MapFile, parse_yaml(read_bounded(path)))
+        if file.origin[2] != 0:
+            raise InputError(
+                f"origin: its yaw is {file.origin[2]}, which AMCL and the costmap ignore. "
+                "Rotate the image, and set the yaw to 0"
+            )
+        if file.free_thresh >= file.occupied_thresh:
+            raise InputError("free_thresh: it must be below occupied_thresh")
+        with blame(f"image: {file.image}"):
+            grey, opaque = _read_image(path.parent / file.image)
+    occupancy = _occupancy_of_greys(file)[grey]
+    if file.mode != "raw":
+        occupancy[~opaque] = UNKNOWN
+    return OccupancyMap(occupancy[::-1], file.resolution, file.origin[:2])
+
+
+def _read_image(path: Path) -> tuple[np.ndarray, np.ndarray]:
+    too_large = InputError(f"it has more than the limit of {MAX_PIXELS:,} pixels. Crop it, or lower its resolution")
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+            with Image.open(path) as image:
+                if image.width * image.height > MAX_PIXELS:
+                    raise too_large
+                if image.mode.startswith("I"):  # Pillow would clip 16-bit greys, turning walls white.
+                    return np.rint(np.asarray(image) / 257).astype(np.uint8), np.ones(image.size[::-1], bool)
+                pixels = np.asarray(image.convert("LA"))
+    except Image.DecompressionBombError:
+        raise too_large from None
+    except InputError:
+        raise
+    except (ValueError, SyntaxError) as error:
+        raise InputError(f"the image is damaged: {error}") from None
+    return pixels[..., 0], pixels[..., 1] == 255
+
+
+def _occupancy_of_greys(file: _MapFile) -> np.ndarray:
+    """[256]: what each grey level means. Nav2 compares in single precision."""
+    greys = np.arange(256)
+    if file.mode == "raw":
+        return np.where(greys <= 100, greys, UNKNOWN).astype(np.int8)
+    darkness = greys.astype(np.float32) / np.float32(255)
+    darkness = darkness if file.negate else 1 - darkness
+    free, occupied = np.float32(file.free_thresh), np.float32(file.occupied_thresh)
+    between = np.rint(100 * (darkness - free) / (occupied - free)) if file.mode == "scale" else UNKNOWN
+    table = np.where(darkness <= free, 0, np.where(darkness >= occupied, 100, between)).astype(np.int8)
+    if file.mode == "trinary" and table[_UNEXPLORED_GREY] == 0:
+        # The saver writes unexplored space in this grey, and a free_thresh of 0.25 that makes it free.
+        table[_UNEXPLORED_GREY] = UNKNOWN
+    return table
+
+
+def cut_into_cells(source: OccupancyMap, cell_size: float, robot_radius: float) -> Grid:
+    """A cell is free if every pixel whose centre lies in it is free, and a robot's radius from all that are not."""
+    if cell_size < source.resolution * (1 - _ROUNDING):
+        raise InputError(f"it must be at least the map's resolution, {source.resolution} m")
+    blocked = source.occupancy != 0
+    if robot_radius > 0:
+        blocked = _grow(blocked, robot_radius / source.resolution)
+    for axis, pixels in enumerate(source.occupancy.shape):
+        cells = int(pixels * source.resolution / cell_size + _ROUNDING)
+        if cells == 0:
+            raise InputError("it is larger than the map")
+        first_pixel = np.ceil(np.arange(cells + 1) * cell_size / source.resolution - 0.5 - _ROUNDING).astype(int)
+        blocked = np.logical_or.reduceat(blocked.take(range(first_pixel[-1]), axis), first_pixel[:-1], axis)
+    return Grid(~blocked[::-1], cell_size, source.origin)
+
+
+def _grow(blocked: np.ndarray, radius: float) -> np.ndarray:
+    """The pixels with any point nearer than `radius` to a blocked pixel, or to the map's edge."""
+    from scipy.ndimage import maximum_filter1d
+
+    # One sweep for each row of the disc: a distance transform would take 30 times the memory.
+    reach = min(int(np.ceil(radius - _ROUNDING)), len(blocked))
+    padded = np.pad(blocked, [(reach, reach), (0, 0)], constant_values=True)
+    grown = blocked.copy()
+    for rows_away in range(reach + 1):
+        across = int(np.ceil(np.sqrt(radius**2 - max(rows_away - 1, 0) ** 2) - _ROUNDING))
+        wide = maximum_filter1d(padded, 2 * across + 1, axis=1, mode="constant", cval=True)
+        for first in reach - rows_away, reach + rows_away:
+            grown |= wide[first : first + len(blocked)]
+    return grown
+
+
+def write_mask(path: Path, grid: Grid, keep_out: np.ndarray) -> None:
+    """Write a Nav2 keepout mask and its image. `keep_out` is [rows, columns]; a cell becomes a pixel."""
+    image, image_path = io.BytesIO(), path.with_suffix(".pgm")
+    Image.fromarray(np.where(keep_out, 0, 254).astype(np.uint8)).save(image, "PPM")
+    write_atomically(image_path, image.getvalue())
+    file = _MapFile(
+        image=image_path.name,
+        resolution=grid.cell_size,
+        origin=(*grid.origin, 0.0),
+        free_thresh=0.196,
+        occupied_thresh=0.65,
+        negate=False,
+    )
+    write_atomically(path, yaml.safe_dump(file.model_dump(mode="json"), sort_keys=False).encode())

@@ -1,0 +1,66 @@
+"""How moves go astray on a grid, and how to estimate that from a robot's own moves."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import InputError
+from .dynamics import Dynamics, merge
+from .experience import Experience
+from .world import World
+
+# How a miss is shared among the moves ahead, to the right, back and to the left.
+_MISSES = {"others": [0, 1 / 3, 1 / 3, 1 / 3], "sideways": [0, 1 / 2, 0, 1 / 2]}
+_UNEXPLAINED = 1e-3  # The share of misses that neither kind of slip accounts for, such as diagonal ones.
+
+
+class Slip(NamedTuple):
+    execution_probability: float
+    kind: str
+
+
+def _missed(kind: str) -> np.ndarray:
+    """[commanded, made], for the four moves."""
+    return np.array([np.roll(_MISSES[kind], turns) for turns in range(4)])
+
+
+def slippery(world: World, slip: Slip, flips: np.ndarray) -> Dynamics:
+    """A grid in which the commanded move is made with the execution probability. STAY never slips."""
+    assert world.aims is not None
+    actions, hit = len(world.actions), slip.execution_probability
+    made = np.eye(actions)
+    made[:4, :4] = hit * np.eye(4) + (1 - hit) * _missed(slip.kind)
+    moves = np.arange(world.cells * actions).reshape(-1, actions, 1)
+    return Dynamics(*merge(*(each.ravel() for each in np.broadcast_arrays(moves, world.aims[:, None], made))), flips)
+
+
+def estimate_slip(world: World, experience: Experience) -> Slip:
+    """The likelier kind of slip, and the posterior mean of its execution probability under a flat prior.
+
+    That mean is never 1, so a robot that has not slipped yet still keeps its distance.
+    """
+    assert world.aims is not None
+    cell, action = np.divmod(experience.move, len(world.actions))
+    moved = action < 4
+    if not moved.any():
+        raise InputError("the experience holds no move. Drive with `robot.record` set")
+    explains = world.aims[cell[moved], :4] == experience.next_cell[moved, None]  # [entries, made]
+    action, count = action[moved], experience.count[moved]
+    miss = np.geomspace(1e-6, 0.999, 4000)
+    estimates = []
+    for kind in _MISSES:
+        as_hit, as_miss = (
+            explains[np.arange(len(action)), action],
+            (explains * _missed(kind)[action]).sum(axis=1),
+        )
+        cases, case = np.unique(
+            np.stack([as_hit, np.maximum(as_miss, _UNEXPLAINED * ~as_hit)]), axis=1, return_inverse=True
+        )
+        likelihood = np.log(np.outer(1 - miss, cases[0]) + np.outer(miss, cases[1])) @ np.bincount(case.ravel(), count)
+        weight = np.exp(likelihood - likelihood.max()) * miss  # The candidates are spaced by ratio.
+        evidence = likelihood.max() + np.log(weight.sum())
+        # `others` allows every miss, so it is the careful choice unless the evidence is 20 to 1 against it.
+        estimates.append(
+            (evidence + 3 * (kind == "others"), Slip(round(float(1 - weight @ miss / weight.sum()), 6), kind))
+        )
+    return max(estimates)[1]

@@ -1,0 +1,78 @@
+"""What a robot knows of its world before it moves. The probabilities are kept apart, in dynamics.py."""
+
+import hashlib
+import json
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .grid import Grid
+
+
+def fingerprint(*parts: object) -> str:
+    """A short hash of arrays and JSON values."""
+    plain = [part.tolist() if isinstance(part, np.ndarray) else part for part in parts]
+    return hashlib.sha256(json.dumps(plain).encode()).hexdigest()[:20]
+
+
+@dataclass(frozen=True, eq=False)
+class World:
+    """A state is a cell and the values of the signals: cell * valuations + (bit i for signal i)."""
+
+    cells: int
+    actions: tuple[str, ...]
+    start: int  # A cell. Every signal starts off.
+    regions: Mapping[str, np.ndarray]  # For each label, [cells]: where it holds.
+    signals: tuple[str, ...] = ()
+    aims: np.ndarray | None = None  # [cells, actions]: the cell that each move is meant to reach.
+    grid: Grid | None = None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (*self.regions, *self.signals)
+
+    @property
+    def stay(self) -> int | None:
+        """The action that stands still, if a grid has one."""
+        return self.actions.index("STAY") if self.grid and "STAY" in self.actions else None
+
+    @property
+    def valuations(self) -> int:
+        return 1 << len(self.signals)
+
+    @property
+    def states(self) -> int:
+        return self.cells * self.valuations
+
+    def state(self, cell: int, labels: Collection[str]) -> int:
+        """The state of a robot in this cell, with the signals read from its labels."""
+        return cell * self.valuations + sum(1 << bit for bit, name in enumerate(self.signals) if name in labels)
+
+    def labels(self, state: int) -> frozenset[str]:
+        cell, valuation = divmod(state, self.valuations)
+        regions = (name for name, cells in self.regions.items() if cells[cell])
+        return frozenset([*regions, *(name for bit, name in enumerate(self.signals) if valuation >> bit & 1)])
+
+    def holds(self, name: str) -> np.ndarray:
+        """[states]: where a label holds."""
+        if name in self.regions:
+            return np.repeat(self.regions[name], self.valuations)
+        return (np.arange(self.states) >> self.signals.index(name) & 1).astype(bool)
+
+    def describe(self, cell: int) -> str:
+        return f"state {cell}" if self.grid is None else str(self.grid.places[cell].tolist())
+
+    @cached_property
+    def floor_fingerprint(self) -> str:
+        """Equal for worlds that can share experience: the same cells and moves, however labelled."""
+        if self.grid is None:
+            return fingerprint(self.cells, self.actions)
+        return fingerprint(self.actions, self.aims, self.grid.places, self.grid.cell_size, self.grid.origin)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for worlds that can share a policy: the same floor, labelled alike."""
+        regions = {name: np.flatnonzero(self.regions[name]).tolist() for name in sorted(self.regions)}
+        return fingerprint(self.floor_fingerprint, regions, self.signals)
