@@ -1,0 +1,79 @@
+"""PRISM models of a world, and of the chain that a policy makes in it, for a model checker to confirm."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ..logic.automaton import Automaton
+from ..planning.product import build_product, build_space
+from ..policy import Policy
+from ..task.task import Task
+from ..world.world import World
+from .chain import build_chain
+
+# The product with this automaton is the world itself, with its signals multiplied out.
+_YES, _NO = np.array([True]), np.array([False])
+_ANYTHING = Automaton((), 0, np.zeros((1, 4), np.int64), _YES[None], _NO[None], _NO, _YES)
+
+
+def world_model(task: Task) -> str:
+    """An MDP whose variable `s` is the world's state."""
+    assert task.dynamics is not None
+    world = task.world
+    product = build_product(build_space(world, _ANYTHING), task.dynamics)
+    names = [f"a{number}_" * (not world.grid) + _identifier(name) for number, name in enumerate(world.actions)]
+    commands = (
+        f"  [{names[row // world.states]}] s={row % world.states} -> {updates};"
+        for row, updates in _distributions(product.row, product.target, product.probability)
+    )
+    states = np.arange(world.states)
+    return _model("mdp", world, states, world.start * world.valuations, commands)
+
+
+def chain_model(task: Task, policy: Policy) -> str:
+    """A DTMC over the pairs of world and automaton state that the policy reaches."""
+    task.require_own(policy)
+    product = replace(task, automaton=policy.automaton).true_product
+    space = product.space
+    chain = build_chain(product, policy.actions[space.state, space.memory])
+    commands = (
+        f"  [] s={source} -> {updates};"
+        for source, updates in _distributions(chain.source, chain.target, chain.probability)
+    )
+    return _model("dtmc", task.world, space.state[chain.pair], chain.start, commands)
+
+
+def _distributions(row: np.ndarray, target: np.ndarray, probability: np.ndarray) -> Iterator[tuple[int, str]]:
+    updates = [
+        f"{chance:.17g}:(s'={state})" for chance, state in zip(probability.tolist(), target.tolist(), strict=True)
+    ]
+    rows, first = np.unique(row, return_index=True)
+    for number, begin, end in zip(rows.tolist(), first, [*first[1:], len(row)], strict=False):
+        yield number, " + ".join(updates[begin:end])
+
+
+def _model(kind: str, world: World, world_state: np.ndarray, start: int, commands: Iterator[str]) -> str:
+    lines = [
+        kind,
+        "",
+        "module robot",
+        f"  s : [0..{len(world_state) - 1}] init {start};",
+        *commands,
+        "endmodule",
+        "",
+    ]
+    for name in world.names:
+        edges = np.flatnonzero(np.diff(world.holds(name)[world_state], prepend=False, append=False))
+        ranges = [
+            f"s={first}" if first == end - 1 else f"(s>={first} & s<{end})" for first, end in edges.reshape(-1, 2)
+        ]
+        lines.append(f'label "{_identifier(name)}" = {" | ".join(ranges) or "false"};')
+    return "\n".join([*lines, ""])
+
+
+def _identifier(name: str) -> str:
+    """PRISM allows only ASCII in a name, and keeps two labels for itself."""
+    name = re.sub(r"[^A-Za-z0-9_]", lambda match: f"_{ord(match[0]):x}_", name)
+    return f"{name}_" if name in ("init", "deadlock") else name

@@ -1,0 +1,142 @@
+"""The verdict on a policy: its figures beside the optimum's, and whether it falls short."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..planning.objective import Plan, best_chance, plan
+from ..planning.product import Product
+from ..planning.winning import find_winning
+from ..policy import Policy
+from ..task.feasibility import asks_nothing, why_impossible
+from ..task.task import Task
+from ..world.experience import Experience
+from .chain import build_chain
+from .figures import Figures, first_pass_edges, measure, winning_states
+
+# A policy falls short when it is further than this from the optimum.
+PROBABILITY_MARGIN = 0.01
+COST_MARGIN = 0.1
+RETURN_MARGIN = 0.05
+_STANDARD_ERRORS = 2.33  # 95%, for the luckiest of five actions.
+
+
+@dataclass(frozen=True)
+class Best:
+    """The most that any policy can reach, figure by figure."""
+
+    satisfaction_probability: float
+    first_pass_probability: float
+    first_lap_probability: float
+
+
+@dataclass(frozen=True)
+class Verdict:
+    objective: str
+    exact: bool  # Otherwise the world's probabilities are estimated from experience.
+    policy: Figures
+    optimum: Figures  # Of the policy that is optimal for the objective.
+    best: Best
+    lower_bounds: dict[str, float]  # For an estimate: 95% confidence bounds on the policy's probabilities.
+    notes: tuple[str, ...]
+    shortfall: tuple[str, ...]  # Empty for a good policy.
+
+
+def evaluate(task: Task, policy: Policy) -> Verdict:
+    """The exact verdict on a policy, in the task's true world."""
+    task.require_own(policy)
+    if not all(map(np.array_equal, vars(policy.automaton).values(), vars(task.automaton).values())):
+        task = replace(task, automaton=policy.automaton)  # Another version of Spot numbered the states otherwise.
+    actions = policy.actions[task.space.state, task.space.memory].astype(np.intp)
+    return _judge(plan(task.true_product, policy.objective, task.rewards, guess=actions), actions, task)
+
+
+def estimate(task: Task, policy: Policy, optimum: Plan, experience: Experience) -> Verdict:
+    """The verdict in the world as this experience shows it, which `optimum` was planned in."""
+    product, space = optimum.objective.product, task.space
+    actions = policy.actions[space.state, space.memory]
+    verdict = _judge(optimum, actions, task)
+    chain = build_chain(product, actions)
+    events = {
+        "satisfaction_probability": winning_states(chain, space)[chain.target],
+        "first_pass_probability": first_pass_edges(product)[chain.edge],
+        "first_lap_probability": chain.accepted,
+    }
+    tries = experience.tries(task.world)[experience.move[product.origin[chain.edge]]]
+    bounds = {}
+    for name, arrived in events.items():
+        # Each step's standard error is added in full, since the samples that chose the policy flatter it.
+        reach = chain.reach(arrived, ~chain.violated)
+        after = np.where(arrived & ~chain.violated, 1, reach.moving * reach.chance[chain.target])
+        error = np.sqrt(chain.mean((after - reach.chance[chain.source]) ** 2 / tries))
+        margin = _STANDARD_ERRORS * reach.factors.solve(error)[chain.start]
+        bounds[name] = max(0.0, float(getattr(verdict.policy, name) - margin))
+    return replace(verdict, exact=False, lower_bounds=bounds)
+
+
+def _judge(optimum: Plan, actions: np.ndarray, task: Task) -> Verdict:
+    objective, product, ideal = optimum.objective, optimum.objective.product, optimum.actions
+    figures = measure(product, actions, task.rewards)
+    ideal_figures = figures if np.array_equal(ideal, actions) else measure(product, ideal, task.rewards)
+    winning = objective.winning or find_winning(product)
+
+    def best_of(name: str, arrived: np.ndarray) -> float:
+        known = max(getattr(figures, name), getattr(ideal_figures, name))
+        return known if known > 1 - 1e-9 else max(known, best_chance(product, arrived, ideal))
+
+    first_lap = best_of("first_lap_probability", product.accepted)
+    first_pass = first_pass_edges(product)
+    best = Best(
+        best_of("satisfaction_probability", winning.states[product.target]),
+        first_lap if np.array_equal(first_pass, product.accepted) else best_of("first_pass_probability", first_pass),
+        first_lap,
+    )
+    notes = _notes(product, figures, best)
+    return Verdict(
+        objective.name,
+        True,
+        figures,
+        ideal_figures,
+        best,
+        {},
+        notes,
+        _shortfall(objective.name, figures, ideal_figures, best),
+    )
+
+
+def _notes(product: Product, figures: Figures, best: Best) -> tuple[str, ...]:
+    space = product.space
+    if asks_nothing(space):
+        return ("The task asks for nothing: a robot that stays at the start meets it. Check its brackets.",)
+    if figures.satisfaction_probability > 0:
+        return ()
+    if best.satisfaction_probability > 0:
+        return ("This policy never satisfies the formula: sooner or later it violates it, or stops making progress.",)
+    if reason := why_impossible(product):
+        return (f"No policy can satisfy the formula: {reason}.",)
+    if space.finished.any() and space.world.stay is None:
+        cause = "the robot cannot stand still once it is done, so in the end a slip violates it"
+    elif figures.violations_per_lap:
+        cause = "every lap has some chance of a violation, and over endless laps one is certain"
+    else:
+        cause = "chance keeps taking the robot where the formula needs it not to be"
+    return (f"No policy can satisfy the formula for ever: {cause}. Judge it by the other figures.",)
+
+
+def _shortfall(objective: str, figures: Figures, optimum: Figures, best: Best) -> tuple[str, ...]:
+    if figures.completion_probability == 0 < best.first_lap_probability:
+        return ("it never completes the task",)
+    if objective == "paper":
+        if figures.paper_return < optimum.paper_return - RETURN_MARGIN * abs(optimum.paper_return):
+            return (f"its return is {figures.paper_return:.4g}, and the optimum's is {optimum.paper_return:.4g}",)
+    elif best.satisfaction_probability > 0:
+        if figures.satisfaction_probability < best.satisfaction_probability - PROBABILITY_MARGIN:
+            return (
+                f"it satisfies the formula with probability {figures.satisfaction_probability:.4f}, "
+                f"and {best.satisfaction_probability:.4f} is possible",
+            )
+    elif figures.completion_probability < optimum.completion_probability - PROBABILITY_MARGIN:
+        return (f"it completes a lap with probability {figures.completion_probability:.4f} only",)
+    elif figures.lap_cost > (1 + COST_MARGIN) * optimum.lap_cost + 1:
+        return (f"with violations priced in, a lap costs {figures.lap_cost:.4g} steps, not {optimum.lap_cost:.4g}",)
+    return ()

@@ -1,0 +1,143 @@
+"""The `ltl-rl` command. Each subcommand imports what it needs, so that the quick ones start at once."""
+
+import argparse
+import json
+import sys
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from .errors import InputError, blame
+from .options import BAD_INPUT, FALLS_SHORT, add_options, overrides
+
+if TYPE_CHECKING:
+    from .task.task import Task
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    try:
+        return arguments.command(arguments)
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        return 130
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="ltl-rl",
+        description="Learn and run robot policies for tasks in linear temporal logic.",
+        epilog="Exit codes: 0 done, 1 the run failed, 2 bad input, 3 the policy falls short.",
+    )
+    subparsers, commands = parser.add_subparsers(required=True, metavar="COMMAND"), {}
+    for command in check, train, evaluate, run, export:
+        commands[command] = subparsers.add_parser(command.__name__, help=command.__doc__, description=command.__doc__)
+        commands[command].set_defaults(command=command)
+        commands[command].add_argument("task", metavar="TASK", help="a task file, or a packaged task such as case1")
+        add_options(commands[command], for_nodes=command is run)
+    commands[train].add_argument("--out", type=Path, required=True, metavar="DIR", help="where to write the results")
+    commands[train].add_argument("--experience", metavar="FILE", help="learn from this alone, with no new samples")
+    commands[evaluate].add_argument("policy", metavar="POLICY", help="a policy.npz")
+    commands[evaluate].add_argument("--json", action="store_true", help="print the verdict as JSON")
+    commands[run].add_argument("--wheels", action="store_true", help="drive a simulated base, as on a real robot")
+    commands[run].add_argument("--namespace", default="", help="a ROS namespace, to keep runs apart")
+    for name, text in {
+        "hoa": "write the Rabin automaton in HOA",
+        "prism": "write the world as a PRISM MDP",
+        "chain": "write the chain of --policy as a PRISM DTMC",
+        "keepout": "write the always forbidden cells as a Nav2 keepout mask's YAML, and its image beside it",
+        "policy": "a policy.npz, for --chain",
+    }.items():
+        commands[export].add_argument(f"--{name}", type=Path, metavar="FILE", help=text)
+    return parser
+
+
+def _task(arguments: argparse.Namespace) -> "Task":
+    from .task.task import load_task
+
+    return load_task(arguments.task, overrides(arguments))
+
+
+def check(arguments: argparse.Namespace) -> int:
+    """Show what was understood, or what is wrong. It trains nothing."""
+    from .task.overview import overview
+    from .task.site import load_site
+    from .task.task import task_at
+
+    site = load_site([arguments.task], overrides(arguments))
+    print(overview(site, task_at(site)))
+    return 0
+
+
+def train(arguments: argparse.Namespace) -> int:
+    """Learn a policy, judge it and save it."""
+    from . import training
+    from .files import require_folder
+    from .progress import progress_bars
+    from .world.experience import Experience
+
+    task = _task(arguments)
+    experience = Experience.load(arguments.experience, task.world) if arguments.experience else None
+    require_folder(arguments.out)
+    print(f"Formula: {task.formula}", flush=True)
+    with progress_bars() as progress, blame(arguments.task):
+        result = training.train(task, experience, progress=progress)
+    result.save(arguments.out)
+    print(f"{result.describe()}\nSaved {arguments.out / 'policy.npz'}")
+    return FALLS_SHORT if result.verdict.shortfall else 0
+
+
+def evaluate(arguments: argparse.Namespace) -> int:
+    """Give the exact verdict on a saved policy."""
+    from .analysis import verdict, wording
+    from .policy import Policy
+
+    task, policy = _task(arguments), Policy.load(arguments.policy)
+    with blame(arguments.policy):
+        result = verdict.evaluate(task, policy)
+    print(json.dumps(asdict(result), indent=2) if arguments.json else wording.describe(result))
+    return FALLS_SHORT if result.shortfall else 0
+
+
+def run(arguments: argparse.Namespace) -> int:
+    """Train and drive a simulated robot through the ROS graph, without `ros2 launch`."""
+    from .nodes.supervisor import run_graph
+
+    _task(arguments)  # Bad input is refused once, and not by every node.
+    return run_graph("wheels" if arguments.wheels else "grid", arguments)
+
+
+def export(arguments: argparse.Namespace) -> int:
+    """Write the task in other tools' formats."""
+    from .analysis.keepout import always_forbidden
+    from .analysis.prism import chain_model, world_model
+    from .files import write_atomically
+    from .logic.hoa import to_hoa
+    from .policy import Policy
+    from .world.occupancy import write_mask
+
+    if not (arguments.hoa or arguments.prism or arguments.chain or arguments.keepout):
+        raise InputError("say what to write: --hoa, --prism, --chain or --keepout, each with a file's name")
+    if bool(arguments.chain) != bool(arguments.policy):
+        raise InputError("--chain and --policy go together")
+    task = _task(arguments)
+    if arguments.chain:
+        policy = Policy.load(arguments.policy)
+        with blame(arguments.policy):
+            model = chain_model(task, policy)
+        write_atomically(arguments.chain, model.encode())
+    if arguments.hoa:
+        write_atomically(arguments.hoa, to_hoa(task.automaton, task.formula).encode())
+    if arguments.prism:
+        write_atomically(arguments.prism, world_model(task).encode())
+    if arguments.keepout:
+        assert task.world.grid is not None
+        write_mask(arguments.keepout, task.world.grid, always_forbidden(task))
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,1 @@
+"""To and from Gymnasium, which is an optional dependency."""

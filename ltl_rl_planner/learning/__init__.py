@@ -1,0 +1,1 @@
+"""From samples to a policy. Nothing here sees the true probabilities."""

@@ -1,0 +1,96 @@
+"""Where to sample: evenly at first, then where the choice of action is in doubt."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from ..planning.objective import Plan
+from ..world.experience import Experience
+from ..world.world import World
+from .evidence import Doubt, assess
+from .learner import Progress
+
+MAX_ROUNDS = 30
+
+
+class Sampler(Protocol):
+    """A world that can be tried: the simulator, the gridworld node, or a Gymnasium environment."""
+
+    def sample(self, tries: np.ndarray) -> Experience:
+        """Make each move ([moves]) about this often."""
+
+
+class Care(NamedTuple):
+    first_tries: int  # Of every move.
+    unseen: float  # Even sampling goes on while outcomes seen just once are more than this share of all.
+    route_tries: int  # Of the moves on a route that a probability rests on.
+    most_growth: float  # Of the precision, in one round.
+
+
+# One rare slip, unseen, can turn a probability of 1 into 0. Under the paper's rewards it costs little.
+_CARE = {"safest": Care(1024, 0.0, 10_000, 16.0), "paper": Care(64, 1e-3, 0, 1.5)}
+
+
+class Evidence(NamedTuple):
+    experience: Experience
+    plan: Plan  # On the estimated world.
+    doubt: Doubt
+
+
+Planner = Callable[[Experience, np.ndarray | None], Plan]
+
+
+def explore(
+    world: World,
+    objective: str,
+    planner: Planner,
+    experience: Experience,
+    sampler: Sampler | None,
+    budget: int,
+    seed: int,
+    progress: Progress,
+) -> Evidence:
+    """Add to the experience until its noise hardly matters, or `budget` new samples are spent."""
+    care, random = _CARE[objective], np.random.default_rng([seed, 1])
+    limit = experience.samples + budget
+
+    def top_up(wanted: np.ndarray | int) -> bool:
+        """Sample up to the wanted number of tries, as far as the budget goes. False if nothing came of it."""
+        nonlocal experience
+        missing, left = np.maximum(np.ceil(wanted) - experience.tries(world), 0), limit - experience.samples
+        tries = (missing * min(1, max(left, 0) / max(missing.sum(), 1))).astype(np.int64)
+        if sampler is None or not tries.any():
+            return False
+        found = sampler.sample(tries)
+        experience += found
+        return found.samples > 0
+
+    progress("sampling", 0.0)
+    most_even = max(1, budget // (3 * world.cells * len(world.actions)))
+    even = min(care.first_tries, most_even)
+    top_up(even)
+    while np.sum(experience.count == 1) > care.unseen * experience.samples and even < most_even:
+        even = min(4 * even, most_even)
+        top_up(even)
+
+    guess, outcomes = None, 0
+    for round_number in range(MAX_ROUNDS):
+        plan = planner(experience, guess)
+        evidence = Evidence(experience, plan, doubt := assess(*plan, experience, random))
+        progress("sampling", min(1, max(round_number / MAX_ROUNDS, 1 / max(doubt.ratio, 1))))
+        wanted = _to_settle(doubt, experience.tries(world), care) if doubt.ratio > 1 else 0
+        if plan.objective.chances and len(experience.count) > outcomes:
+            on_route = np.repeat(doubt.visits > 1e-3, len(world.actions))
+            wanted = np.maximum(wanted, care.route_tries * on_route)
+        guess, outcomes = plan.actions, len(experience.count)
+        if round_number + 1 == MAX_ROUNDS or not top_up(wanted):
+            break
+    return evidence
+
+
+def _to_settle(doubt: Doubt, tries: np.ndarray, care: Care) -> np.ndarray:
+    """The fewest tries that shrink the variance enough: Neyman's allocation."""
+    growth = np.clip(2 * doubt.ratio**1.5, None, care.most_growth)
+    spread = np.sqrt(doubt.variance * tries)
+    return np.minimum(spread * spread.sum() * growth / max(doubt.variance.sum(), 1e-300), 2 * growth * tries)

@@ -1,0 +1,166 @@
+"""Reduced-variance deep Q-learning: Algorithm 1 of Gao et al. (ICCPS 2019), lines 15 to 33.
+
+It seeks the saddle point of (18), where f_i(θ, λ) = -λ·λ / 2 + λ · δ_i ∇Q_i, with SAGA's gradient estimates.
+As printed the method does not learn. It differs here in three ways, besides the network (network.py):
+
+- A data point i is a block of cells, so the table has a few entries and not one for each transition.
+- The dual moves first, and the primal then uses the fresh dual.
+- The step sizes come from the curvature, and halve if the error starts to grow.
+"""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..planning.objective import Plan
+from ..task.schema import TrainingSettings
+from .devices import choose_device, threads_for
+from .learner import Learned, Progress
+from .network import QNetwork
+from .targets import Target, Targets
+
+BLOCKS = 4
+PRIMAL_STEP, DUAL_STEP = 0.5, 0.6  # For a whole pass. The primal's is relative to the squared curvature.
+SETTLED = 0.01  # In steps: the largest Bellman residual, and loss by a greedy action, that ends training.
+MAX_BACKUP_WORK = 2e10  # Transitions read, over all backups.
+_PRECISION = 3e-5  # The share of a cost that single precision blurs.
+_SMALL = 400  # Rows up to which targets start as the paper's one step.
+
+
+class Saga:
+    """The last gradient seen of each data point, and their mean."""
+
+    def __init__(self, points: int, like: Tensor) -> None:
+        self.table = like.new_zeros(points, len(like))
+        self.mean, self._estimates = torch.zeros_like(like), 0
+
+    def estimate(self, point: int, gradient: Tensor) -> Tensor:
+        """Equations (20) and (21) with p_i = 1/n, then line 25. It overwrites `gradient` with the estimate."""
+        change = gradient.sub_(self.table[point])
+        self.table[point] += change
+        self.mean.add_(change, alpha=1 / len(self.table))
+        self._estimates += 1
+        if self._estimates % 64 == 0:  # A running mean drifts by rounding, and that would bias every estimate.
+            torch.mean(self.table, 0, out=self.mean)
+        return change.mul_(1 - 1 / len(self.table)).add_(self.mean)
+
+
+class PrimalDual:
+    """The updates (22) on a network, towards a target that the caller holds."""
+
+    def __init__(self, network: QNetwork, mask: Tensor, seed: int) -> None:
+        self.network, self._mask, self._random = network, mask, np.random.default_rng([seed, 2])
+        borders = np.unique(np.linspace(0, len(mask), BLOCKS + 1).astype(int)).tolist()
+        self.blocks = [slice(*ends) for ends in pairwise(borders)]
+        self.dual, self._gradient = torch.zeros_like(network.weights), torch.zeros_like(network.weights)
+        self._dual_layers, self._gradient_layers = network.split(self.dual), network.split(self._gradient)
+        self.dual_step = DUAL_STEP / len(self.blocks)
+        self.primal_step = PRIMAL_STEP / len(self.blocks) / self._top_curvature() ** 2
+        self.restart()
+
+    def restart(self) -> None:
+        """Line 15."""
+        self.dual.zero_()
+        self.dual_table, self.primal_table = (Saga(len(self.blocks), self.dual) for _ in range(2))
+
+    def _top_curvature(self) -> float:
+        """The Hessian's largest eigenvalue, by power iteration. Rows are alike, so a few stand for all."""
+        rows = slice(0, 32)
+        at = self.network.error_gradient(rows, torch.zeros_like(self._mask), self._mask, self._gradient_layers)
+        self._dual_layers.embedding[rows] = at.first
+        for _ in range(6):
+            self.dual /= self.dual.norm()
+            self.network.curvature(at, self._dual_layers, self._gradient_layers)
+            self.dual.copy_(self._gradient)
+        return float(self.dual.norm()) / len(self.blocks)
+
+    def step(self, block: int, target: Tensor) -> None:
+        """Lines 24 to 29."""
+        gradient, layers = self._gradient, self._gradient_layers
+        layers.embedding.zero_()
+        at = self.network.error_gradient(self.blocks[block], target, self._mask, layers)
+        self.dual.add_(self.dual_table.estimate(block, gradient.sub_(self.dual)), alpha=self.dual_step)  # (22b)
+        layers.embedding.zero_()
+        self.network.curvature(at, self._dual_layers, layers)
+        self.network.weights.sub_(self.primal_table.estimate(block, gradient), alpha=self.primal_step)  # (22a)
+
+    def run_pass(self, target: Tensor) -> None:
+        """Line 17, without replacement."""
+        for block in self._random.permutation(len(self.blocks)).tolist():
+            self.step(block, target)
+
+
+class Fitter:
+    """Runs passes, and backs off when the error starts to grow."""
+
+    def __init__(self, optimiser: PrimalDual, mask: Tensor) -> None:
+        self._optimiser, self._network, self._mask = optimiser, optimiser.network, mask
+        self._safe_weights, self._growth = self._network.weights.clone(), 1.0
+        self.outputs, self.passes, self.back_offs = self._network.outputs(), 0, 0
+
+    def error(self, target: Tensor) -> float:
+        return float(((self.outputs - target) * self._mask).norm()) + 1e-5
+
+    def run_pass(self, target: Tensor) -> None:
+        before = self.error(target)
+        self._optimiser.run_pass(target)
+        self.outputs, self.passes = self._network.outputs(), self.passes + 1
+        growth = self._growth * self.error(target) / before
+        self._growth = max(1.0, growth)
+        if growth <= 1:
+            self._safe_weights.copy_(self._network.weights)
+        elif not growth < 30:  # Also if it is NaN.
+            self._network.weights.copy_(self._safe_weights)
+            self._optimiser.primal_step /= 2
+            self._optimiser.dual_step *= 0.8
+            self._optimiser.restart()
+            self.outputs, self._growth, self.back_offs = self._network.outputs(), 1.0, self.back_offs + 1
+
+
+def learn(plan: Plan, settings: TrainingSettings, progress: Progress) -> Learned:
+    """Fit the network to targets made from its own values, until it agrees with them. The plan's solution is unused."""
+    objective, device = plan.objective, choose_device(settings.device)
+    targets = Targets(objective, int(0.8 * min(settings.hidden_units)), device)
+    rows, outputs = targets.shape
+    # Unless told otherwise, targets lengthen for as long as the values have not settled.
+    backups = settings.target_backups or (1 if rows <= _SMALL else 8 * math.isqrt(objective.process.size))
+    work, refreshes, first_gap = 0.0, 0, None
+    with threads_for(rows):
+        network = QNetwork(rows, settings.hidden_units, outputs, settings.seed, device)
+        fitter = Fitter(PrimalDual(network, targets.mask, settings.seed), targets.mask)
+        while True:
+            # Line 30. The target network is needed only for these outputs, so they stand in for its weights.
+            state_costs, costs = targets.read(fitter.outputs)
+            target = targets.build(state_costs, backups)
+            unsettled, gap = _gaps(costs, target, backups)
+            first_gap = first_gap or max(gap, 2.0)
+            progress("learning", min(1, max(0, 1 - math.log(max(gap, 1)) / math.log(first_gap))))
+            refreshes, work = refreshes + 1, work + backups * (len(objective.process.row) + 20_000)
+            if gap <= 1 or fitter.passes >= settings.max_passes or work > MAX_BACKUP_WORK:
+                break
+            for _ in range(min(1 if backups < 16 else 8, settings.max_passes - fitter.passes)):
+                fitter.run_pass(target.outputs)
+            if settings.target_backups is None and unsettled > 1 and (backups >= 16 or refreshes % 16 == 0):
+                backups *= 2
+
+    notes = {
+        "device": str(device),
+        "passes": fitter.passes,
+        "target_backups": backups,
+        "back_offs": fitter.back_offs,
+        "converged": gap <= 1,
+    }
+    weights = {**network.layers._asdict(), "first_output": network.first_output}
+    arrays = {name: tensor.cpu().numpy() for name, tensor in weights.items()}
+    return Learned(costs.cpu().numpy(), notes, arrays | {"slots": targets.slots})
+
+
+def _gaps(costs: Tensor, target: Target, backups: int) -> tuple[float, float]:
+    """In tolerances: the largest Bellman residual, and the larger of that and the most that a greedy action loses."""
+    best, taken = target.costs.amin(0), target.costs.gather(0, costs.argmin(0, keepdim=True))[0]
+    tolerance = SETTLED + _PRECISION * best.abs().nan_to_num(posinf=0) / backups
+    residual = float((target.change / tolerance).max())
+    return residual, max(residual, float(((taken - best).nan_to_num() / tolerance).max()))

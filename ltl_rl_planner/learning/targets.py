@@ -1,0 +1,95 @@
+"""The network's training targets: Bellman backups over the recorded transitions, as network outputs.
+
+Equal transitions are merged. Equation (18) is linear in the target, so a move needs only its mean target.
+"""
+
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..errors import InputError
+from ..planning.objective import Objective
+
+_VALUE_SCALE, _ADVANTAGE_SCALE = 0.1, 0.01
+
+
+class Target(NamedTuple):
+    outputs: Tensor  # [rows, outputs]
+    costs: Tensor  # [actions, states]
+    change: Tensor  # [states]: how far the last backup moved each cost.
+
+
+class Targets:
+    """Under `paper` an output is a scaled Q-value.
+
+    Under `safest` a step must stay visible beside costs a million times larger. So a head is duelling:
+    one output for the logarithm of the state's cost, and one for that of each action's excess over it.
+    """
+
+    def __init__(self, objective: Objective, most_outputs: int, device: torch.device) -> None:
+        process, space = objective.process, objective.product.space
+        self._objective, self._duelling = objective, objective.name != "paper"
+        width = space.actions + self._duelling
+        if width > most_outputs:
+            raise InputError(f"training.hidden_units: a world with {space.actions} actions needs more units")
+
+        # A head for each automaton state and value of the signals. Where they outnumber the units, a cell has
+        # several rows.
+        cell, signals = np.divmod(space.state[process.pair], space.world.valuations)
+        layer = np.arange(process.size) >= objective.chances
+        keys = (space.memory[process.pair] * space.world.valuations + signals) * 2 + layer
+        heads, head = np.unique(keys, return_inverse=True)
+        heads_in_row = min(len(heads), most_outputs // width)
+        rows, row = np.unique(head // heads_in_row * space.world.cells + cell, return_inverse=True)
+        self.shape = len(rows), heads_in_row * width
+        self.slots = (row * heads_in_row + head % heads_in_row) * width + np.arange(width)[:, None]
+
+        def tensor(array: np.ndarray) -> Tensor:
+            return torch.as_tensor(array, device=device)
+
+        self._slots, self._allowed = tensor(self.slots), tensor(process.allowed)
+        self._reward, self._floor = tensor(process.mean_reward.ravel()), tensor(process.floor.astype(float))
+        self._ceiling = objective.costs(self._floor, torch)
+        self._scale = 1 / float(np.abs(process.reward).max(initial=100))
+        trained = np.vstack([process.allowed, process.allowed.any(axis=0)])[:width]
+        self.mask = self._place(tensor(trained))
+        matrix = process.matrix.copy()
+        matrix.sum_duplicates()
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sparse")
+            parts = map(tensor, (matrix.indptr, matrix.indices, matrix.data))
+            self._matrix = torch.sparse_csr_tensor(*parts, matrix.shape)
+
+    def _place(self, heads: Tensor) -> Tensor:
+        flat = torch.zeros(self.shape[0] * self.shape[1], device=heads.device)
+        flat[self._slots] = heads.float()
+        return flat.view(self.shape)
+
+    def read(self, outputs: Tensor) -> tuple[Tensor, Tensor]:
+        """The costs that outputs stand for: of the states, and of the actions ([actions, states])."""
+        heads = outputs.ravel()[self._slots].double()
+        if self._duelling:
+            # An output of 0 is the worst cost. From there backups converge fast; from below, a step at a time.
+            state = (self._ceiling.log1p() - heads[-1] / _VALUE_SCALE).expm1().clip(min=0).minimum(self._ceiling)
+            actions = state + (-heads[:-1] / _ADVANTAGE_SCALE).clip(max=50).expm1()
+            return state, actions.where(self._allowed, torch.inf)
+        actions = (-heads / self._scale).where(self._allowed, torch.inf)
+        return actions.amin(0).minimum(self._ceiling), actions
+
+    def build(self, state_costs: Tensor, backups: int) -> Target:
+        """Algorithm 1, lines 18 to 23, for every recorded move; repeated, if `backups` is more than 1."""
+        values = self._objective.values(state_costs, torch)
+        for _ in range(backups):
+            before = values
+            choices = torch.addmv(self._reward, self._matrix, values).view(self._allowed.shape)
+            values = choices.amax(0).clamp_(min=self._floor)
+        costs, state, earlier = (self._objective.costs(each, torch) for each in (choices, values, before))
+        if self._duelling:
+            excess = (costs - state).clip(min=0).log1p().where(self._allowed, 0)
+            heads = torch.vstack([-_ADVANTAGE_SCALE * excess, _VALUE_SCALE * (self._ceiling.log1p() - state.log1p())])
+        else:
+            heads = (-self._scale * costs).where(self._allowed, 0)
+        return Target(self._place(heads), costs, (state - earlier).abs())

@@ -1,0 +1,150 @@
+"""Training from end to end: sample, learn, judge and save."""
+
+import json
+import time
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .analysis.verdict import Verdict, estimate, evaluate
+from .analysis.wording import describe
+from .errors import InputError
+from .files import pack, write_atomically
+from .learning.evidence import runs
+from .learning.exploration import Evidence, Sampler, explore
+from .learning.greedy import greedy
+from .learning.learner import Learned, Progress, find_learner
+from .planning import process
+from .planning.objective import Plan, plan
+from .planning.product import build_product
+from .policy import Policy
+from .task.task import Task, load_task
+from .world.experience import Experience
+from .world.simulator import Simulator
+
+CHECKPOINT_VERSION = 1
+TRIES_BUDGET = 1_000_000  # For each move, on average, unless the task sets a budget.
+THIN = 30  # A move tried less often than this is covered too thinly.
+# In tolerances of evidence.py: past these a policy falls short on the evidence.
+_LEARNING_LOSS, _SAMPLING_LOSS = 10, 100
+
+
+@dataclass(frozen=True)
+class Result:
+    policy: Policy
+    verdict: Verdict
+    experience: Experience
+    summary: dict[str, Any]
+    weights: dict[str, np.ndarray]
+
+    def save(self, folder: str | Path) -> None:
+        """Write policy.npz, experience.npz, summary.json and, for a network, checkpoint.npz."""
+        folder = Path(folder)
+        self.experience.save(folder / "experience.npz", self.policy.world)
+        if self.weights:
+            header = {"task_fingerprint": self.policy.task_fingerprint}
+            write_atomically(folder / "checkpoint.npz", pack("checkpoint", CHECKPOINT_VERSION, header, self.weights))
+        self.policy.save(folder / "policy.npz")
+        write_atomically(folder / "summary.json", json.dumps(self.summary, indent=2).encode() + b"\n")
+
+    def describe(self) -> str:
+        summary = self.summary
+        lines = [
+            f"Trained {summary['learner']} for `{summary['objective']}` in {summary['train_seconds']:.2f} s, "
+            f"on {self.experience.samples:,} samples ({summary['samples']:,} new). "
+            f"Tie-breaking changed {summary['tie_breaking_share']:.1%} of states."
+        ]
+        if backups := summary.get("target_backups"):
+            kind = (
+                "one-step targets" if backups == 1 else f"targets of up to {backups:,} backups (in effect model-based)"
+            )
+            lines.append(f"The network made {summary['passes']:,} passes on {summary['device']}, with {kind}.")
+        if thin := summary["thin_cells"]:
+            cells = ", ".join(thin[:12]) + (", ... (see summary.json)" if len(thin) > 12 else "")
+            lines.append(f"{len(thin):,} cells are covered too thinly, with a move tried under {THIN} times: {cells}")
+        return "\n".join([*lines, describe(self.verdict)])
+
+
+def train(
+    task: Task | str | Path,
+    experience: Experience | None = None,
+    sampler: Sampler | None = None,
+    progress: Progress = lambda stage, fraction: None,
+) -> Result:
+    """Learn a policy for a task, a task file or a packaged task, and judge it.
+
+    Samples come from `sampler`, on top of `experience`. With neither, they come from the task's simulator.
+    With `experience` alone nothing is sampled, and the verdict is an estimate.
+    """
+    if not isinstance(task, Task):
+        task = load_task(task)
+    settings, world = task.settings.training, task.world
+    learner = find_learner(task.settings.learner)
+    started = time.perf_counter()
+    simulator = Simulator(world, task.dynamics, settings.seed) if task.dynamics else None
+    if sampler is None and experience is None:
+        sampler = simulator
+    flips = simulator.sample_flips() if simulator else np.zeros((0, 0, 2))
+    known = experience or Experience()
+
+    def planner(experience: Experience, guess: np.ndarray | None) -> Plan:
+        if not experience.samples:
+            raise InputError("there are no samples to learn from. Give experience, or a larger training.sample_budget")
+        product = build_product(task.space, experience.estimate(world, flips))
+        return plan(product, task.settings.objective, task.rewards, experience.tries(world), guess)
+
+    budget = settings.sample_budget or TRIES_BUDGET * world.cells * len(world.actions)
+    evidence = explore(world, task.settings.objective, planner, known, sampler, budget, settings.seed, progress)
+    objective = evidence.plan.objective
+    nothing_to_learn = not objective.process.allowed.any()
+    learned = Learned(objective.process.mean_reward) if nothing_to_learn else learner(evidence.plan, settings, progress)
+    actions, tie_breaking_share = greedy(objective, learned.costs)
+    policy = Policy(
+        task.formula,
+        task.settings.typed_formula,
+        task.fingerprint,
+        task.site_fingerprint,
+        world,
+        task.automaton,
+        actions=task.space.table(objective.actions_of_pairs(actions).astype(np.int16), missing=-1),
+        finished=task.space.table(task.space.finished),
+        stuck=task.space.table(objective.stuck),
+        objective=objective.name,
+        settings_fingerprint=task.settings_fingerprint,
+    )
+    seconds = time.perf_counter() - started
+
+    exact = task.dynamics is not None and sampler is not None
+    verdict = evaluate(task, policy) if exact else estimate(task, policy, evidence.plan, evidence.experience)
+    verdict = replace(verdict, shortfall=verdict.shortfall or _unsupported(task, evidence, actions, exact))
+    tries = evidence.experience.tries(world).reshape(world.cells, -1)
+    summary = {
+        "formula": task.formula,
+        "objective": objective.name,
+        "learner": task.settings.learner,
+        "seed": settings.seed,
+        "samples": evidence.experience.samples - known.samples,
+        "train_seconds": seconds,
+        "tie_breaking_share": tie_breaking_share,
+        **learned.notes,
+        "verdict": asdict(verdict),
+        "thin_cells": [world.describe(cell) for cell in np.flatnonzero(tries.min(axis=1) < THIN).tolist()],
+    }
+    return Result(replace(policy, shortfall=verdict.shortfall), verdict, evidence.experience, summary, learned.weights)
+
+
+def _unsupported(task: Task, evidence: Evidence, actions: np.ndarray, exact: bool) -> tuple[str, ...]:
+    """Why the samples themselves do not support the policy, if they do not."""
+    objective, optimum = evidence.plan
+    starts, _, tolerance = runs(objective, optimum)
+    if starts.any():
+        loss = starts @ (optimum.values - process.evaluate(objective.process, actions).values)
+        if loss > _LEARNING_LOSS * tolerance:
+            return ("the learner stopped before it reached what its own samples allow. Raise training.max_passes",)
+    if not exact and objective.stuck[task.space.start] and not task.settings.soft:
+        return ("the experience shows no way to complete the task. Record more",)
+    if not exact and evidence.doubt.ratio > _SAMPLING_LOSS:
+        return ("the experience is too thin to tell good moves from bad ones. Record more",)
+    return ()
