@@ -3,12 +3,15 @@ VENV := $(CURDIR)/.venv
 export PATH := $(VENV)/bin:$(PATH)
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 
-.PHONY: setup demo test lint clean
+.PHONY: setup demo warehouse test lint clean
 
 setup: .venv/.messages install/.built
 
 demo: setup
 	ltl-rl run case1
+
+warehouse: setup
+	ltl-rl run warehouse --wheels
 
 test: setup lint
 	. install/setup.sh && pytest

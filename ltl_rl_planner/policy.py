@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -46,6 +47,7 @@ class Policy:
     settings_fingerprint: str = ""  # Of all that shaped the training, to tell when the policy can be reused.
     shortfall: tuple[str, ...] = ()  # Why it should not be driven unasked. Empty for a good policy.
     _outcomes: dict[int, Outcome] = field(default_factory=dict, init=False, repr=False)
+    _violating: dict[int, np.ndarray] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def initial_memory(self) -> int:
@@ -56,10 +58,7 @@ class Policy:
 
         `cell` is (row, column), or a state's index in a world that is no grid. Signals are read from `labels`.
         """
-        letter = self.automaton.letter(labels)
-        if letter not in self._outcomes:
-            self._outcomes[letter] = check_rabin(self.automaton, letter)
-        outcome = self._outcomes[letter]
+        outcome = self._outcome(self.automaton.letter(labels))
         here = self.world.state(self._number(cell), labels), int(outcome.state[memory])
         action = int(self.actions[here])
         return Step(
@@ -70,6 +69,25 @@ class Policy:
             finished=bool(self.finished[here]),
             stuck=bool(self.stuck[here]),
         )
+
+    @cached_property
+    def letters(self) -> np.ndarray:
+        """[world states]: the letter that the automaton reads in each."""
+        return self.world.letters(self.automaton.propositions)
+
+    def violating(self, memory: int) -> np.ndarray:
+        """[world states]: those that it is a violation to enter with this memory."""
+        if memory not in self._violating:
+            letters, letter = np.unique(self.letters, return_inverse=True)
+            self._violating[memory] = np.array([self._outcome(each).violated[memory] for each in letters.tolist()])[
+                letter
+            ]
+        return self._violating[memory]
+
+    def _outcome(self, letter: int) -> Outcome:
+        if letter not in self._outcomes:
+            self._outcomes[letter] = check_rabin(self.automaton, letter)
+        return self._outcomes[letter]
 
     def _number(self, cell: Any) -> int:
         on_grid = self.world.grid is not None and not isinstance(cell, int | np.integer)

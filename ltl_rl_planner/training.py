@@ -40,12 +40,13 @@ class Result:
     weights: dict[str, np.ndarray]
 
     def save(self, folder: str | Path) -> None:
-        """Write policy.npz, experience.npz, summary.json and, for a network, checkpoint.npz."""
+        """Write policy.npz, experience.npz, summary.json, verdict.txt and, for a network, checkpoint.npz."""
         folder = Path(folder)
         self.experience.save(folder / "experience.npz", self.policy.world)
         if self.weights:
             header = {"task_fingerprint": self.policy.task_fingerprint}
             write_atomically(folder / "checkpoint.npz", pack("checkpoint", CHECKPOINT_VERSION, header, self.weights))
+        write_atomically(folder / "verdict.txt", f"{describe(self.verdict)}\n".encode())
         self.policy.save(folder / "policy.npz")
         write_atomically(folder / "summary.json", json.dumps(self.summary, indent=2).encode() + b"\n")
 

@@ -10,6 +10,7 @@ std_msgs/Header header
 string state
 string reason
 string formula
+string refusal            # Why the last policy on offer was not taken, if it was not.
 int32 automaton_state     # -1 before the first letter.
 uint64 steps
 uint64 laps

@@ -93,10 +93,7 @@ def _closed(members: np.ndarray, successors: np.ndarray) -> np.ndarray:
 def build_space(world: World, automaton: Automaton) -> ProductSpace:
     if world.states * automaton.states > MAX_PAIRS:
         raise _too_large(world.states * automaton.states, "pairs of world and automaton state", MAX_PAIRS)
-    words = np.zeros(world.states, np.int64)
-    for bit, name in enumerate(automaton.propositions):
-        words |= world.holds(name).astype(np.int64) << bit
-    letters, letter = np.unique(words, return_inverse=True)
+    letters, letter = np.unique(world.letters(automaton.propositions), return_inverse=True)
     outcome = Outcome(*map(np.array, zip(*(check_rabin(automaton, word) for word in letters), strict=True)))
 
     reachable = np.arange(automaton.states) == automaton.initial

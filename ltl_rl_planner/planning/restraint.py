@@ -27,7 +27,7 @@ def permitted(product: Product, tries: np.ndarray | None) -> np.ndarray:
     doubt = 1e-9
     if tries is not None:
         samples = np.maximum(tries.reshape(world.cells, -1)[cell].T, 1)
-        doubt = _STANDARD_ERRORS * np.sqrt(2 * risk * (1 - risk) / samples)
+        doubt = _STANDARD_ERRORS * np.sqrt(2 * risk * np.abs(1 - risk) / samples)
     moving = np.arange(space.actions)[:, None] != world.stay
     innocent = product.tried & ~deliberate
     alternative = np.where(innocent & moving, risk, np.inf).min(axis=0)

@@ -14,7 +14,7 @@ _PARAMETERS = "ros__parameters"
 
 def find_task(name: str | Path) -> Path:
     """A file, or else the packaged task of that name."""
-    packaged = {path.stem: path for path in PACKAGED.glob("*.yaml")}
+    packaged = {path.stem: path for path in PACKAGED.glob("*.yaml") if not path.stem.endswith("_map")}
     path = Path(name).expanduser()
     with blame(name):
         if str(name) in packaged and not path.is_file():
@@ -67,7 +67,7 @@ def _read_file(path: Path) -> dict[str, Any]:
             if values.setdefault(key, value) != value:
                 raise InputError(f"{key}: it is given twice, with different values. Keep one")
     for key, value in values.items():
-        if key in ("regions", "signals", "rewards", "training", "robot") and not value:
+        if key in ("regions", "signals", "rewards", "training", "robot", "base") and not value:
             values[key] = {}
         elif isinstance(value, str) and value and _names_a_file(key):
             values[key] = str(path.absolute().parent / Path(value).expanduser())

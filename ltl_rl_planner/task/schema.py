@@ -145,6 +145,25 @@ class RobotSettings(Section):
     record: str = ""
 
 
+class BaseSettings(Section):
+    """The simulated differential-drive base."""
+
+    max_acceleration: Positive = 2.5
+    max_turn_acceleration: Positive = 10.0
+    track_width: Positive = 0.3
+    wheel_noise: Probability = 0.05
+    pose_noise: Probability = 0.03
+    yaw_noise: Probability = 0.02
+    latency: Annotated[float, Field(ge=0, le=10)] = 0.1
+    initial_charge: Probability = 1.0
+    battery_range: Positive = 100.0
+    charging_seconds: Positive = 5.0
+
+
+class Pace(Section):
+    step_seconds: Annotated[float, Field(ge=0, le=3600)]
+
+
 class LearningSettings(Section):
     """The keys that any world has, grid or not."""
 
@@ -171,6 +190,7 @@ class Settings(LearningSettings):
     regions: dict[Name, RegionSettings] = Field(default_factory=dict)
     signals: dict[Name, SignalSettings] = Field(default_factory=dict, max_length=MAX_SIGNALS)
     robot: RobotSettings = Field(default_factory=RobotSettings)
+    base: BaseSettings = Field(default_factory=BaseSettings)
     on_violation: Annotated[Literal["stop", "continue"], AnyCase] = "stop"
     laps: Annotated[int, Field(ge=0, lt=2**63)] | None = None
     drive_short_policy: bool = False

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -60,6 +60,13 @@ class World:
         if name in self.regions:
             return np.repeat(self.regions[name], self.valuations)
         return (np.arange(self.states) >> self.signals.index(name) & 1).astype(bool)
+
+    def letters(self, propositions: Sequence[str]) -> np.ndarray:
+        """[states]: an integer whose bit i says that proposition i holds."""
+        letters = np.zeros(self.states, np.int64)
+        for bit, name in enumerate(propositions):
+            letters |= self.holds(name).astype(np.int64) << bit
+        return letters
 
     def describe(self, cell: int) -> str:
         return f"state {cell}" if self.grid is None else str(self.grid.places[cell].tolist())

@@ -1,0 +1,7 @@
+"""Gao et al.'s case study II, in the gridworld."""
+
+from ltl_rl_planner.nodes.launching import describe
+
+
+def generate_launch_description():
+    return describe("grid", task="case2")

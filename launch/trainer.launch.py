@@ -1,0 +1,7 @@
+"""The trainer alone, on a workstation, for a robot launched with train:=false: task:=FILE."""
+
+from ltl_rl_planner.nodes.launching import describe
+
+
+def generate_launch_description():
+    return describe("trainer")

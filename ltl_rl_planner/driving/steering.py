@@ -1,0 +1,77 @@
+"""From a move to the velocities of a differential-drive base."""
+
+import math
+from typing import NamedTuple
+
+from ..task.schema import RobotSettings
+
+Point = tuple[float, float]
+_TURN_GAIN = 3.0  # Per second.
+_DRIVING_ANGLE = 0.7  # Radians. With a larger error of heading the base turns on the spot.
+_BRAKING_SHARE = 0.6  # Of the limits, to leave room for latency.
+
+
+class Pose(NamedTuple):
+    x: float
+    y: float
+    yaw: float
+
+
+class Leg(NamedTuple):
+    """A move, by the centres of its cells. See Action.msg."""
+
+    origin: Point
+    target: Point
+    horizon: Point
+
+    def beyond_target(self, share: float) -> Point:
+        """The point that share of a cell past the target's centre."""
+        (from_x, from_y), (x, y) = self.origin, self.target
+        return x + share * (x - from_x), y + share * (y - from_y)
+
+
+class Steering:
+    """It heads straight for a point in the target cell. Two neighbouring cells are convex, so it stays in them."""
+
+    def __init__(self, settings: RobotSettings) -> None:
+        self._settings = settings
+        self.speed = self.turn_rate = 0.0
+
+    def stop(self) -> None:
+        """At once: a stop is not ramped."""
+        self.speed = self.turn_rate = 0.0
+
+    def steer(self, pose: Pose, leg: Leg, seconds: float) -> None:
+        limits, speed, turn_rate = self._settings, 0.0, 0.0
+        if leg.origin != leg.target:
+            x, y = leg.beyond_target(0.25)  # A farther point makes the heading less sensitive to noise.
+            error = math.remainder(math.atan2(y - pose.y, x - pose.x) - pose.yaw, math.tau)
+            can_stop_turning = math.sqrt(2 * _BRAKING_SHARE * limits.max_turn_acceleration * abs(error))
+            turn_rate = math.copysign(min(_TURN_GAIN * abs(error), can_stop_turning, limits.max_turn_rate), error)
+            can_stop = math.sqrt(2 * _BRAKING_SHARE * limits.max_acceleration * math.dist(pose[:2], leg.horizon))
+            speed = min(limits.max_speed, can_stop) * max(0, 1 - (error / _DRIVING_ANGLE) ** 2)
+        self.speed += _within(speed - self.speed, limits.max_acceleration * seconds)
+        self.turn_rate += _within(turn_rate - self.turn_rate, limits.max_turn_acceleration * seconds)
+
+
+def _within(value: float, bound: float) -> float:
+    return max(-bound, min(bound, value))
+
+
+class ProgressWatch:
+    """Progress is another cell, or a quarter of a cell gained towards the target. Waiting on purpose needs none."""
+
+    def __init__(self, timeout: float, cell_size: float) -> None:
+        self._timeout, self._gain = timeout, cell_size / 4
+        self._origin: Point | None = None
+        self._nearest = self._since = 0.0
+
+    def stalled(self, pose: Pose | None, leg: Leg | None, now: float) -> bool:
+        """`leg` is None while the robot is meant to stand."""
+        if pose is None or leg is None:
+            self._origin = None
+            return False
+        distance = math.dist(pose[:2], leg.target)
+        if leg.origin != self._origin or distance < self._nearest - self._gain:
+            self._origin, self._nearest, self._since = leg.origin, distance, now
+        return now - self._since > self._timeout

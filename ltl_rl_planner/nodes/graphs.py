@@ -1,0 +1,45 @@
+"""Which nodes make up each kind of run, for the launch files and for `ltl-rl run`."""
+
+import os
+from collections.abc import Mapping
+from typing import NamedTuple
+
+
+class Graph(NamedTuple):
+    mode: str  # What moves: the `grid` world, simulated `wheels`, or a real `robot`.
+    nodes: tuple[str, ...]
+
+    @property
+    def simulated(self) -> bool:
+        return self.mode != "robot"
+
+
+_TRAINING, _DRIVING = ("gridworld", "trainer"), ("labeller", "planner", "driver", "display")
+GRAPHS = {
+    "grid": Graph("grid", (*_TRAINING, "planner", "display")),
+    "wheels": Graph("wheels", (*_TRAINING, *_DRIVING, "base_simulator")),
+    "robot": Graph("robot", (*_TRAINING, *_DRIVING)),
+    "trainer": Graph("robot", _TRAINING),
+}
+SIMULATION_NAMESPACE = "simulation"
+
+
+def nodes_of(graph: Graph, options: Mapping[str, str]) -> list[str]:
+    """Leave out the nodes that these options make idle."""
+    idle = set()
+    if options.get("policy") or options.get("train", "").lower() == "false":
+        idle |= set(_TRAINING)
+    if options.get("experience"):
+        idle.add("gridworld")
+    return [node for node in graph.nodes if node not in idle or (node, graph.mode) == ("gridworld", "grid")]
+
+
+def namespace_of(graph: Graph, namespace: str) -> str:
+    """A simulation always has a namespace of its own, apart from any real robot's."""
+    return "/" + "/".join(filter(None, [namespace.strip("/"), SIMULATION_NAMESPACE * graph.simulated]))
+
+
+def environment_of(graph: Graph) -> dict[str, str]:
+    """Unless the user says otherwise, a simulation stays off the network. ROS's own set-up script sets SUBNET."""
+    variable = "ROS_AUTOMATIC_DISCOVERY_RANGE"
+    return {variable: "LOCALHOST"} if graph.simulated and os.environ.get(variable, "SUBNET") == "SUBNET" else {}

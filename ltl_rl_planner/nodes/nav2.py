@@ -1,0 +1,88 @@
+"""Moves as Nav2 `NavigateToPose` goals, one cell at a time."""
+
+import math
+import time
+from collections.abc import Callable
+from typing import Any
+
+from rclpy.action import ActionClient
+
+from ..driving.steering import Leg, Pose
+from ..errors import InputError
+from .poses import set_pose
+from .task_node import TaskNode
+
+# Nav2 stops 0.25 m short of a goal by default. Aiming past the centre still brings the robot into the cell.
+_OVERSHOOT = 0.3
+_SETTLING = 0.5  # Seconds, after a goal ends, for the labeller to see the robot arrive.
+
+
+class Nav2Output:
+    def __init__(self, node: TaskNode, on_blocked: Callable[[int], None]) -> None:
+        try:
+            from nav2_msgs.action import NavigateToPose
+        except ImportError:
+            raise InputError(
+                "robot.drive: `nav2` needs the ROS package nav2_msgs. Install it, or use cmd_vel"
+            ) from None
+        self._node, self._on_blocked, self._type = node, on_blocked, NavigateToPose
+        self._client = ActionClient(node, NavigateToPose, "navigate_to_pose")
+        self._wanted: tuple[int, Leg] | None = None  # The move that the newest goal is for.
+        self._handle: Any = None
+        self._ended_at = math.inf
+        self._unanswered = 0
+
+    @property
+    def fault(self) -> str:
+        return "" if self._client.server_is_ready() else "Nav2's navigate_to_pose is not available"
+
+    def follow(self, move: int, leg: Leg) -> None:
+        """Call it on every heartbeat. A new goal replaces the last, as Nav2 does it."""
+        if leg.origin == leg.target:
+            self.stop()
+        elif (move, leg) != self._wanted:
+            self._wanted, self._ended_at = (move, leg), math.inf
+            goal, (from_x, from_y), (x, y) = self._type.Goal(), leg.origin, leg.beyond_target(_OVERSHOOT)
+            set_pose(self._node.stamp(goal.pose).pose, Pose(x, y, math.atan2(y - from_y, x - from_x)))
+            self._ask(
+                self._client.send_goal_async(goal),
+                lambda handle, wanted=self._wanted: self._on_accepted(wanted, handle),
+            )
+        elif time.monotonic() - self._ended_at > _SETTLING:
+            # Whatever the goal's status, it has ended and the robot is still in its cell.
+            self._ended_at = math.inf
+            self._on_blocked(move)
+
+    def stop(self) -> None:
+        handle, self._handle, self._wanted = self._handle, None, None
+        if handle:
+            self._ask(handle.cancel_goal_async(), lambda _: None)
+
+    def close(self) -> None:
+        """Cancel, and wait for Nav2 to hear it. A goal still on its way is cancelled when it is accepted."""
+        self.stop()
+        deadline = time.monotonic() + 1
+        while self._unanswered and time.monotonic() < deadline:
+            self._node.executor.spin_once(0.02)
+        self._client.destroy()
+
+    def _ask(self, future: Any, on_answer: Callable[..., None]) -> None:
+        def answered(done: Any) -> None:
+            on_answer(done.result())
+            self._unanswered -= 1
+
+        self._unanswered += 1
+        future.add_done_callback(answered)
+
+    def _on_accepted(self, wanted: tuple[int, Leg], handle: Any) -> None:
+        if not handle.accepted:
+            self._on_ended(wanted)
+        elif wanted is not self._wanted:
+            self._ask(handle.cancel_goal_async(), lambda _: None)
+        else:
+            self._handle = handle
+            handle.get_result_async().add_done_callback(lambda _: self._on_ended(wanted))
+
+    def _on_ended(self, wanted: tuple[int, Leg]) -> None:
+        if wanted is self._wanted:
+            self._ended_at = time.monotonic()

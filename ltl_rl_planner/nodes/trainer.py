@@ -1,0 +1,258 @@
+"""The trainer: it learns from the gridworld node or from a file, and publishes the policy."""
+
+import array
+import json
+import os
+import threading
+import time
+from argparse import Namespace
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import rclpy.task
+from ltl_rl_msgs.action import Train
+from ltl_rl_msgs.msg import Policy as PolicyMessage
+from ltl_rl_msgs.srv import Sample
+from rcl_interfaces.msg import SetParametersResult
+from rclpy.action import ActionServer, CancelResponse, GoalResponse
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.parameter import Parameter
+from std_msgs.msg import String
+
+from ..driving.mission import Letter
+from ..errors import InputError
+from ..policy import Policy
+from ..progress import progress_bars
+from ..task.site import Site
+from ..task.task import Task, task_at
+from ..training import Result, train
+from ..world.experience import Experience
+from .gridworld import column_of
+from .letters import LetterSubscriber
+from .task_node import HEARTBEAT, LATCHED, TaskNode
+
+GRIDWORLD_PATIENCE = 30.0  # Seconds.
+
+
+class Cancelled(Exception):
+    pass
+
+
+class Trainer(TaskNode):
+    """One training runs at a time, in a thread of its own, while the node goes on answering."""
+
+    WRITABLE = ("formula",)
+
+    def __init__(self, name: str, site: Site, options: Namespace) -> None:
+        super().__init__(name, site, options)
+        self._task = task_at(site)
+        self._experience = Experience.load(options.experience, site.world) if options.experience else None
+        home = Path(os.environ.get("ROS_HOME") or "~/.ros") / "ltl_rl_planner"
+        self._store = Path(options.store or home).expanduser()
+        self._letter: Letter | None = None
+        self._worker, self._cancelled = ThreadPoolExecutor(1), threading.Event()
+        self._job: Future[Result] | None = None
+        self._when_done: Callable[[Future[Result]], object] = self._on_first_policy
+        self._goal_taken = self._settling_parameter = False
+        self._policies = self.create_publisher(PolicyMessage, "policy", LATCHED)
+        self._verdicts = self.create_publisher(String, "verdict", LATCHED)
+        self._gridworld = self.create_client(Sample, "sample")
+        LetterSubscriber(self, self._on_letter)
+        self.add_on_set_parameters_callback(self._on_parameters)
+        self._server = ActionServer(
+            self,
+            Train,
+            "train",
+            self._execute,
+            goal_callback=self._on_goal,
+            cancel_callback=self._on_cancel,
+            callback_group=ReentrantCallbackGroup(),
+        )
+        self.every(HEARTBEAT / 2, self._collect)
+        if not self._reuse():
+            self._begin(self._task, self._on_first_policy)
+
+    def close(self) -> None:
+        self._cancelled.set()
+        self._worker.shutdown()
+        self._server.destroy()
+
+    def _folder(self, task: Task) -> Path:
+        """Each task and way of training has its own, so that no run overwrites another's policy."""
+        return self._store / f"{task.fingerprint}-{task.settings_fingerprint}"
+
+    def _reuse(self) -> bool:
+        folder = self._folder(self._task)
+        if self.options.experience or not (folder / "policy.npz").exists():
+            return False
+        try:
+            policy = Policy.load(folder / "policy.npz")
+            self._task.require_own(policy)
+            if policy.shortfall:
+                return False
+            self._experience = Experience.load(folder / "experience.npz", self.site.world)
+            verdict = (folder / "verdict.txt").read_text("utf-8", "replace")
+        except (InputError, OSError) as error:
+            self.log.warning(f"Training again, because {error}")
+            return False
+        self._publish(policy, f"Reusing the saved policy in {folder}\n{verdict}")
+        return True
+
+    def _publish(self, policy: Policy, verdict: str) -> None:
+        self.log.info(verdict)
+        self._verdicts.publish(String(data=verdict))
+        data = array.array("B", policy.to_bytes())
+        self._policies.publish(PolicyMessage(formula=policy.formula, data=data, simulated=self.simulated))
+
+    # Training
+
+    def _begin(self, task: Task, when_done: Callable[[Future[Result]], object], goal: Any = None) -> None:
+        self.log.info(f"Training for {task.formula}")
+        self._cancelled.clear()
+        self._job, self._when_done = self._worker.submit(self._train, task, goal), when_done
+
+    def _train(self, task: Task, goal: Any) -> Result:
+        told = ("", -1)
+        with progress_bars() as show:
+
+            def progress(stage: str, fraction: float) -> None:
+                nonlocal told
+                if self._cancelled.is_set():
+                    raise Cancelled
+                show(stage, fraction)
+                if stage != told[0] or int(4 * fraction) > told[1]:
+                    told = stage, int(4 * fraction)
+                    if not os.isatty(2):
+                        self.log.info(f"{stage} [{'#####' * told[1]:.<20}]")
+                    if goal:
+                        goal.publish_feedback(Train.Feedback(stage=stage, fraction=float(fraction)))
+
+            result = train(task, self._experience, None if self.options.experience else self, progress)
+        # What the experience of earlier formulas gave would not repeat for the same seed, so it is kept apart.
+        folder = self._folder(task) / "retrained" if self._experience else self._folder(task)
+        try:
+            result.save(folder)
+            self.log.info(f"Saved {folder / 'policy.npz'}")
+        except InputError as error:
+            self.log.warning(f"The policy is not saved: {error}")
+        self._experience = result.experience
+        if not result.verdict.shortfall or self.settings.drive_short_policy or task is self._task:
+            self._task = task
+            self._publish(result.policy, result.describe())
+            return result
+        raise InputError(f"its policy falls short: {result.verdict.shortfall[0]}")
+
+    def sample(self, tries: np.ndarray) -> Experience:
+        """The Sampler that training uses: one request to the gridworld node."""
+        world, moves = self.site.world, np.flatnonzero(tries)
+        cell, action = (column_of("I", part) for part in np.divmod(moves, len(world.actions)))
+        request = Sample.Request(
+            world=world.floor_fingerprint, cell=cell, action=action, count=column_of("Q", tries[moves])
+        )
+        self._wait(lambda: self._gridworld.service_is_ready() or self._gridworld.wait_for_service(HEARTBEAT))
+        answered, call = threading.Event(), self._gridworld.call_async(request)
+        call.add_done_callback(lambda _: answered.set())
+        self._wait(lambda: answered.wait(HEARTBEAT))
+        reply = call.result()
+        if reply.error:
+            raise InputError(reply.error)
+        cells, actions, next_cells = (
+            np.asarray(part, np.int64) for part in (reply.cell, reply.action, reply.next_cell)
+        )
+        return Experience.of(cells * len(world.actions) + actions, next_cells, np.asarray(reply.count))
+
+    def _wait(self, arrived: Callable[[], object]) -> None:
+        deadline = time.monotonic() + GRIDWORLD_PATIENCE
+        while not arrived():
+            if self._cancelled.is_set():
+                raise Cancelled
+            if time.monotonic() > deadline:
+                raise InputError(
+                    f"no gridworld node answered in {GRIDWORLD_PATIENCE:g} s. Start one, or give --experience"
+                )
+
+    def _collect(self) -> None:
+        if self._job and self._job.done():
+            job, self._job = self._job, None
+            self._when_done(job)
+            self._settle_parameter()
+
+    def _on_first_policy(self, job: Future[Result]) -> None:
+        job.result()  # With no policy there is nothing to go on with, so an error ends the node.
+
+    # Changing the formula
+
+    def _on_letter(self, letter: Letter) -> None:
+        self._letter = letter
+
+    def _task_for(self, formula: str) -> Task:
+        """The task with another formula, begun where the robot stands."""
+        world = self.site.world
+        if self._letter:
+            world = replace(world, start=self.grid.number(*self._letter.place))
+        settings = self.settings.model_copy(update={"formula": formula, "automaton": ""})
+        task = task_at(replace(self.site, source="where the robot stands", settings=settings, world=world))
+        state = world.state(world.start, self._letter.labels if self._letter else ())
+        if task.space.enter(state, task.automaton.initial).violated and not settings.soft:
+            raise InputError("where the robot stands, the signals already violate it")
+        return task
+
+    def _on_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
+        formula = next((each.value for each in parameters if each.name == "formula"), None)
+        if formula is not None and not self._settling_parameter:
+            try:
+                if self._job or self._goal_taken:
+                    raise InputError("a training is in progress. Try again when it ends")
+                if not formula.strip():
+                    raise InputError("the formula is empty")
+                self._begin(self._task_for(formula), self._failure)
+            except InputError as error:
+                return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
+
+    def _settle_parameter(self) -> None:
+        """`formula` is that of the last policy published."""
+        self._settling_parameter = True
+        self.set_parameters([Parameter("formula", value=self._task.settings.formula)])
+        self._settling_parameter = False
+
+    def _failure(self, job: Future[Result]) -> str:
+        """Why a later training gave no policy, if it did not. The old task goes on."""
+        if error := job.exception():
+            self.log.error(reason := f"The task is unchanged: {str(error) or 'the training was cancelled'}")
+            return reason
+        return ""
+
+    def _on_goal(self, goal: Train.Goal) -> GoalResponse:
+        if self._job or self._goal_taken:
+            self.log.warning("Refusing to train: a training is in progress")
+            return GoalResponse.REJECT
+        self._goal_taken = True
+        return GoalResponse.ACCEPT
+
+    def _on_cancel(self, goal: Any) -> CancelResponse:
+        self._cancelled.set()
+        return CancelResponse.ACCEPT
+
+    async def _execute(self, goal: Any) -> Train.Result:
+        try:
+            task = self._task_for(goal.request.formula) if goal.request.formula.strip() else self._task
+        except InputError as error:
+            goal.abort()
+            return Train.Result(verdict=str(error))
+        finally:
+            self._goal_taken = False
+        done = rclpy.task.Future(executor=self.executor)
+        self._begin(task, done.set_result, goal)
+        if goal.is_cancel_requested:
+            self._cancelled.set()
+        job = await done
+        if failure := self._failure(job):
+            (goal.canceled if goal.is_cancel_requested else goal.abort)()
+            return Train.Result(verdict=failure)
+        goal.succeed()
+        return Train.Result(verdict=job.result().describe(), summary=json.dumps(job.result().summary))

@@ -1,0 +1,45 @@
+"""The base's velocity topic, as `Twist` or `TwistStamped`."""
+
+import time
+
+from geometry_msgs.msg import Twist, TwistStamped
+from rclpy.duration import Duration
+
+from .task_node import TaskNode
+
+_STOPS = 20  # Zeros to send, one for each heartbeat. After them the topic is left free, for a joystick.
+
+
+class VelocityOutput:
+    def __init__(self, node: TaskNode) -> None:
+        robot = node.settings.robot
+        self._node, self._stamped, self._stops_due = node, robot.enable_stamped_cmd_vel, 0
+        self._publisher = node.create_publisher(TwistStamped if self._stamped else Twist, robot.cmd_vel_topic, 10)
+
+    def send(self, speed: float, turn_rate: float) -> None:
+        self.arm()
+        self._publish(speed, turn_rate)
+
+    def arm(self) -> None:
+        """Note that the base may be moving."""
+        self._stops_due = _STOPS
+
+    def stop(self) -> None:
+        """Call it on every heartbeat while the robot must stand."""
+        if self._stops_due:
+            # A zero that nobody can hear yet stops nothing.
+            self._stops_due -= self._publisher.get_subscription_count() > 0
+            self._publish(0.0, 0.0)
+
+    def close(self) -> None:
+        """A last stop, repeated for a best-effort subscriber, and delivered before the process ends."""
+        for _ in range(3 if self._stops_due else 0):
+            self._publish(0.0, 0.0)
+            time.sleep(0.02)
+        self._publisher.wait_for_all_acked(Duration(seconds=0.3))
+
+    def _publish(self, speed: float, turn_rate: float) -> None:
+        twist = Twist()
+        twist.linear.x, twist.angular.z = float(speed), float(turn_rate)
+        frame = self._node.settings.robot.base_frame
+        self._publisher.publish(self._node.stamp(TwistStamped(twist=twist), frame) if self._stamped else twist)
