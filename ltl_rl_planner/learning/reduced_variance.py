@@ -23,10 +23,12 @@ from .network import QNetwork
 from .targets import Target, Targets
 
 BLOCKS = 4
-PRIMAL_STEP, DUAL_STEP = 0.5, 0.6  # For a whole pass. The primal's is relative to the squared curvature.
+PRIMAL_STEP, DUAL_STEP = 0.7, 0.6  # For a whole pass. The primal's is relative to the squared curvature.
 SETTLED = 0.01  # In steps: the largest Bellman residual, and loss by a greedy action, that ends training.
 MAX_BACKUP_WORK = 2e10  # Transitions read, over all backups.
 _PRECISION = 3e-5  # The share of a cost that single precision blurs.
+_DIVERGING = 5.0  # Times the first error.
+_LONG_HOLD = 8  # Passes. Long targets are held for this many, and short ones for one.
 _SMALL = 400  # Rows up to which targets start as the paper's one step.
 
 
@@ -94,30 +96,34 @@ class PrimalDual:
 
 
 class Fitter:
-    """Runs passes, and backs off when the error starts to grow."""
+    """Runs passes. When the error starts to diverge, it begins again with smaller steps."""
 
     def __init__(self, optimiser: PrimalDual, mask: Tensor) -> None:
         self._optimiser, self._network, self._mask = optimiser, optimiser.network, mask
-        self._safe_weights, self._growth = self._network.weights.clone(), 1.0
+        self._first_weights, self._error_limit = self._network.weights.clone(), 0.0
         self.outputs, self.passes, self.back_offs = self._network.outputs(), 0, 0
 
-    def error(self, target: Tensor) -> float:
-        return float(((self.outputs - target) * self._mask).norm()) + 1e-5
+    def _error(self, target: Tensor) -> float:
+        return float(((self.outputs - target) * self._mask).norm())
 
-    def run_pass(self, target: Tensor) -> None:
-        before = self.error(target)
-        self._optimiser.run_pass(target)
-        self.outputs, self.passes = self._network.outputs(), self.passes + 1
-        growth = self._growth * self.error(target) / before
-        self._growth = max(1.0, growth)
-        if growth <= 1:
-            self._safe_weights.copy_(self._network.weights)
-        elif not growth < 30:  # Also if it is NaN.
-            self._network.weights.copy_(self._safe_weights)
+    def expect(self, target: Tensor) -> None:
+        """Take the error of a new kind of target as normal. Later ones of that kind should only be nearer."""
+        self._error_limit = max(self._error_limit, _DIVERGING * self._error(target))
+
+    def fit(self, target: Tensor, passes: int) -> None:
+        """It diverges if the error passes its limit, or if a target held for long does not come nearer."""
+        before = self._error(target)
+        for _ in range(passes):
+            self._optimiser.run_pass(target)
+        self.outputs, self.passes = self._network.outputs(), self.passes + passes
+        limit = max(0.9 * before, 1e-3 * self._error_limit) if passes >= _LONG_HOLD else self._error_limit
+        if not self._error(target) <= limit:  # Also if it is NaN.
+            self._network.weights.copy_(self._first_weights)
             self._optimiser.primal_step /= 2
-            self._optimiser.dual_step *= 0.8
+            self._optimiser.dual_step *= 0.9
             self._optimiser.restart()
-            self.outputs, self._growth, self.back_offs = self._network.outputs(), 1.0, self.back_offs + 1
+            self._error_limit *= 1.2  # A false alarm must not repeat for ever.
+            self.outputs, self.back_offs = self._network.outputs(), self.back_offs + 1
 
 
 def learn(plan: Plan, settings: TrainingSettings, progress: Progress) -> Learned:
@@ -127,7 +133,7 @@ def learn(plan: Plan, settings: TrainingSettings, progress: Progress) -> Learned
     rows, outputs = targets.shape
     # Unless told otherwise, targets lengthen for as long as the values have not settled.
     backups = settings.target_backups or (1 if rows <= _SMALL else 8 * math.isqrt(objective.process.size))
-    work, refreshes, first_gap = 0.0, 0, None
+    work, refreshes, expected, first_gap = 0.0, 0, 0, None
     with threads_for(rows):
         network = QNetwork(rows, settings.hidden_units, outputs, settings.seed, device)
         fitter = Fitter(PrimalDual(network, targets.mask, settings.seed), targets.mask)
@@ -141,8 +147,11 @@ def learn(plan: Plan, settings: TrainingSettings, progress: Progress) -> Learned
             refreshes, work = refreshes + 1, work + backups * (len(objective.process.row) + 20_000)
             if gap <= 1 or fitter.passes >= settings.max_passes or work > MAX_BACKUP_WORK:
                 break
-            for _ in range(min(1 if backups < 16 else 8, settings.max_passes - fitter.passes)):
-                fitter.run_pass(target.outputs)
+            if backups != expected:
+                fitter.expect(target.outputs)
+            hold = _LONG_HOLD if backups >= 16 else 1
+            fitter.fit(target.outputs, min(hold, settings.max_passes - fitter.passes))
+            expected = backups
             if settings.target_backups is None and unsettled > 1 and (backups >= 16 or refreshes % 16 == 0):
                 backups *= 2
 

@@ -1,0 +1,13 @@
+import pytest
+
+
+@pytest.fixture
+def graph(tmp_path):
+    """No process that a test starts may end in a traceback."""
+    from ros_graph import Graph
+
+    graph = Graph(tmp_path)
+    yield graph
+    logs = graph.close()
+    print(*logs, sep="\n-----\n")
+    assert not any("Traceback" in log for log in logs)

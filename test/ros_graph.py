@@ -1,0 +1,107 @@
+"""Real nodes as processes, and a probe node to watch them, in a ROS domain of their own."""
+
+import itertools
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.signals import SignalHandlerOptions
+
+LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+_DOMAINS = (20 + number % 50 for number in itertools.count(os.getpid()))
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.005)
+    return result
+
+
+class Heard(list):
+    """The messages of a topic, and when each came."""
+
+    def __init__(self):
+        self.times = []
+
+    def add(self, message):
+        self.times.append(time.monotonic())
+        self.append(message)
+
+    def until(self, condition, seconds=60):
+        """Wait until the newest message meets the condition."""
+        return wait_for(lambda: self and condition(last := self[-1]) and last, seconds)
+
+
+class Graph:
+    def __init__(self, folder, domain=None):
+        self.folder, self.processes, domain = folder, [], domain or next(_DOMAINS)
+        os.environ.update(
+            ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_DOMAIN_ID=str(domain), ROS_HOME=str(folder / "ros")
+        )
+        self.context = rclpy.Context()
+        rclpy.init(context=self.context, args=[], signal_handler_options=SignalHandlerOptions.NO)
+        self.probe = rclpy.create_node("probe", context=self.context)
+        self._executor, self._closing = SingleThreadedExecutor(context=self.context), False
+        self._executor.add_node(self.probe)
+        self._thread = threading.Thread(target=self._spin, daemon=True)
+        self._thread.start()
+
+    def _spin(self):
+        while not self._closing:
+            self._executor.spin_once(0.02)
+
+    def start(self, *command):
+        """A process in a group of its own, as a terminal would start it. Its output is kept in `log`."""
+        log = self.folder / f"process{len(self.processes)}.log"
+        with log.open("w") as stream:
+            process = subprocess.Popen(list(map(str, command)), stdout=stream, stderr=stream, start_new_session=True)
+        process.log = log
+        self.processes.append(process)
+        return process
+
+    def node(self, name, *arguments):
+        return self.start(sys.executable, "-m", "ltl_rl_planner.nodes", name, *arguments)
+
+    def cli(self, *arguments):
+        return self.start(sys.executable, "-m", "ltl_rl_planner.cli", *arguments)
+
+    def listen(self, kind, topic, quality=100):
+        heard = Heard()
+        self.probe.create_subscription(kind, topic, heard.add, quality)
+        return heard
+
+    def call(self, kind, service, request=None):
+        """A reply sent before discovery has finished both ways would be lost, hence the pause."""
+        client = self.probe.create_client(kind, service)
+        wait_for(client.service_is_ready)
+        time.sleep(0.1)
+        return self.result(client.call_async(request or kind.Request()))
+
+    @staticmethod
+    def result(future):
+        wait_for(future.done)
+        return future.result()
+
+    def close(self):
+        for process in self.processes:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGCONT)
+                os.killpg(process.pid, signal.SIGINT)
+        for process in self.processes:
+            try:
+                process.wait(15)
+            except subprocess.TimeoutExpired:
+                os.killpg(process.pid, signal.SIGKILL)
+        self._closing = True
+        self._thread.join()
+        self.probe.destroy_node()
+        self.context.shutdown()
+        return [process.log.read_text() for process in self.processes]

@@ -1,0 +1,82 @@
+import json
+import subprocess
+import sys
+
+import pytest
+import spot
+from helpers import write_task
+
+from ltl_rl_planner.cli import main
+
+
+@pytest.fixture
+def run(capsys):
+    def call(*arguments):
+        code = main([str(each) for each in arguments])
+        return code, "".join(capsys.readouterr())
+
+    return call
+
+
+def test_check_echoes_the_formula_and_draws_the_world(run):
+    code, output = run("check", "case1")
+    assert code == 0
+    assert "F(A & F T) & G !C" in output
+    assert "C @ . . B\n. . C C ." in output
+
+
+def test_check_loads_neither_torch_nor_ros():
+    program = "import sys; from ltl_rl_planner.cli import main; main(['check', 'case2']); assert not {'torch', 'rclpy'} & {*sys.modules}"
+    assert "Automaton" in subprocess.check_output([sys.executable, "-c", program], text=True)
+
+
+def test_train_saves_a_policy_that_evaluate_judges_alike(run, tmp_path):
+    code, output = run("train", "case1", "--out", tmp_path, "--objective", "safest", "--learner", "model_based")
+    summary = json.loads((tmp_path / "summary.json").read_text())
+    assert (code, summary["objective"], "Verdict (exact)" in output) == (0, "safest", True)
+    assert summary["samples"] > 0
+    assert summary["train_seconds"] > 0
+    code, output = run("evaluate", "case1", tmp_path / "policy.npz", "--json")
+    assert (code, json.loads(output)) == (0, summary["verdict"])
+    assert run("evaluate", "case2", tmp_path / "policy.npz")[0] == 2
+
+
+def test_a_copied_task_with_another_formula_trains_from_saved_experience(run, tmp_path):
+    run("train", "case1", "--out", tmp_path / "first", "--learner", "model_based", "--objective", "safest")
+    layout = ["C . . . B", ". . C C .", ". . . . .", ". . . . .", "A . C . T"]
+    task = write_task(tmp_path, "F B & G !C", layout, (0, 1), {"can_stay": False})
+    code, output = run("train", task, "--out", tmp_path / "second", "--experience", tmp_path / "first/experience.npz")
+    assert (code, "(0 new)" in output, "estimate" in output) == (0, True, True)
+
+
+def test_a_policy_that_falls_short_says_so_and_exits_with_3(run, tmp_path):
+    code, output = run("train", "case2", "--out", tmp_path, "--set", "training.max_passes=3")
+    assert (code, "falls short" in output) == (3, True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["case3"], "no such file or packaged task"),
+        (["case1", "--formula", "F D"], "nothing in the world is labelled 'D'"),
+        (["case1", "--seed", "x"], "training.seed"),
+        (["case1", "--learner", "dqn"], "'reduced_variance'"),
+        (["case1", "--device", "tpu"], "no 'tpu'"),
+        (["case1", "--experience", "missing.npz"], "missing.npz: No such file"),
+        (["case1", "--set", "world"], "KEY=VALUE"),
+    ],
+)
+def test_bad_input_exits_with_2_and_leaves_the_saved_policy_alone(run, tmp_path, arguments, message):
+    (tmp_path / "policy.npz").write_bytes(b"saved")
+    code, output = run("train", *arguments, "--out", tmp_path)
+    assert (code, message in output) == (2, True)
+    assert [each.read_bytes() for each in tmp_path.iterdir()] == [b"saved"]
+
+
+def test_an_exported_automaton_can_stand_in_for_the_formula(run, tmp_path):
+    assert run("export", "case1", "--hoa", tmp_path / "task.hoa", "--prism", tmp_path / "world.prism")[0] == 0
+    assert spot.are_equivalent(spot.automaton(str(tmp_path / "task.hoa")), 'F("A" & F "T") & G !"C"')
+    assert (tmp_path / "world.prism").read_text().startswith("mdp")
+    task = write_task(tmp_path, "", [". A . T", "# # # C"], world={"execution_probability": 1}, automaton="task.hoa")
+    assert run("train", task, "--out", tmp_path)[0] == 0
+    assert json.loads((tmp_path / "summary.json").read_text())["verdict"]["policy"]["steps_per_lap"] == pytest.approx(3)

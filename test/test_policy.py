@@ -1,0 +1,107 @@
+import io
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from ltl_rl_planner import Experience, InputError, Policy, evaluate, load_task, train
+from ltl_rl_planner.files import pack, unpack
+
+RELEASED = Path(__file__).parent / "released"
+
+
+@pytest.fixture(scope="module")
+def policy():
+    return train(load_task("case1", {"learner": "model_based"})).policy
+
+
+def test_observe_follows_the_task_and_is_pure(policy):
+    start = policy.observe(policy.initial_memory, (0, 1), frozenset())
+    at_a = policy.observe(start.memory, (4, 0), {"A", "unknown"})
+    on_c = policy.observe(at_a.memory, (4, 2), {"C"})
+    at_t = policy.observe(on_c.memory, (4, 4), {"T"})
+    assert (start.action.name, start.violated, start.accepted) == ("DOWN", False, False)
+    assert (on_c.violated, on_c.memory) == (True, at_a.memory)
+    assert (at_t.accepted, at_t.finished) == (True, True)
+    assert not policy.observe(start.memory, (4, 4), {"T"}).accepted
+    assert policy.observe(policy.initial_memory, (0, 1), frozenset()) == start
+
+
+@pytest.mark.parametrize("cell", [(-1, 0), (5, 0), 25])
+def test_a_cell_off_the_grid_is_refused(policy, cell):
+    with pytest.raises(InputError, match="not a free cell"):
+        policy.observe(policy.initial_memory, cell, ())
+
+
+def test_a_saved_policy_runs_without_torch_spot_or_scipy(policy, tmp_path):
+    policy.save(tmp_path / "policy.npz")
+    program = (
+        "import sys; from ltl_rl_planner import Policy; policy = Policy.load(sys.argv[1]);"
+        "print(policy.observe(policy.initial_memory, (0, 1), ()).action.name, *{'torch', 'spot', 'scipy'} & {*sys.modules})"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program, tmp_path / "policy.npz"], text=True) == "DOWN\n"
+
+
+@pytest.mark.parametrize(
+    "change", [{"formula": "F B & G !C"}, {"world.start_cell": [2, 2]}, {"world.execution_probability": 0.8}]
+)
+def test_a_policy_for_another_task_is_refused(policy, change):
+    with pytest.raises(InputError, match="belongs to another task"):
+        evaluate(load_task("case1", change), policy)
+
+
+def test_a_damaged_file_is_refused_or_reads_whole(policy):
+    content, random = policy.to_bytes(), np.random.default_rng(0)
+    for length in range(0, len(content), 97):
+        with pytest.raises(InputError, match="not a saved policy"):
+            Policy.from_bytes(content[:length])
+    for at in random.integers(len(content), size=300):
+        try:
+            read = Policy.from_bytes(content[:at] + bytes([content[at] ^ 0x55]) + content[at + 1 :])
+        except InputError:
+            continue
+        assert np.array_equal(read.actions, policy.actions)
+
+
+def test_another_kind_of_file_and_a_newer_format_are_named():
+    with pytest.raises(InputError, match="a saved experience, not a saved policy"):
+        Policy.from_bytes(pack("experience", 1, {}, {}))
+    with pytest.raises(InputError, match="version 99"):
+        Policy.from_bytes(pack("policy", 99, {}, {}))
+
+
+def test_loading_never_unpickles(tmp_path):
+    class Trap:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    np.savez(buffer := io.BytesIO(), header=np.array([Trap()]))
+    with pytest.raises(InputError, match="not a saved policy"):
+        Policy.from_bytes(buffer.getvalue())
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_full_disk_leaves_the_last_policy_whole(policy, tmp_path, monkeypatch):
+    path = tmp_path / "policy.npz"
+    path.write_bytes(b"the last good one")
+
+    def full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(InputError, match="No space left"):
+        policy.save(path)
+    assert [each.read_bytes() for each in tmp_path.iterdir()] == [b"the last good one"]
+
+
+def test_files_of_format_1_open_whole():
+    task = load_task(RELEASED / "task.yaml")
+    verdict = evaluate(task, Policy.load(RELEASED / "policy-1.npz"))
+    assert verdict.policy.satisfaction_probability > verdict.best.satisfaction_probability - 0.01
+    assert Experience.load(RELEASED / "experience-1.npz", task.world).samples == 30_000
+    with unpack((RELEASED / "checkpoint-1.npz").read_bytes(), "checkpoint", 1) as (header, weights):
+        assert header["task_fingerprint"] == task.fingerprint
+        assert weights["hidden"].shape == (32, 24)
