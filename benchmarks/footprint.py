@@ -41,8 +41,7 @@ with tempfile.TemporaryDirectory() as scratch:
 positions = np.array(track)
 to_map = map_clearance(options.task.parent / keys["world"]["map"], positions) - options.radius
 to_region = box_clearance(keys["regions"][options.region]["polygon"], positions) - options.radius
-print(
-    f"Over {np.linalg.norm(np.diff(positions, axis=0), axis=1).sum():.0f} m and {len(positions):,} poses, the footprint kept"
-)
+length = np.linalg.norm(np.diff(positions, axis=0), axis=1).sum()
+print(f"Over {length:.0f} m and {len(positions):,} poses, the footprint kept")
 print(f"{to_map:.3f} m from every pixel that is not free, and {to_region:.3f} m from '{options.region}'.")
 sys.exit(code or int(min(to_map, to_region) <= 0))

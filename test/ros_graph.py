@@ -46,6 +46,7 @@ class Graph:
         os.environ.update(
             ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_DOMAIN_ID=str(domain), ROS_HOME=str(folder / "ros")
         )
+        self._clients = {}
         self.context = rclpy.Context()
         rclpy.init(context=self.context, args=[], signal_handler_options=SignalHandlerOptions.NO)
         self.probe = rclpy.create_node("probe", context=self.context)
@@ -79,11 +80,17 @@ class Graph:
         return heard
 
     def call(self, kind, service, request=None):
-        """A reply sent before discovery has finished both ways would be lost, hence the pause."""
-        client = self.probe.create_client(kind, service)
-        wait_for(client.service_is_ready)
-        time.sleep(0.1)
-        return self.result(client.call_async(request or kind.Request()))
+        """DDS drops a reply until the server has discovered its client, so it asks again after a long silence."""
+        if service not in self._clients:
+            self._clients[service] = self.probe.create_client(kind, service)
+        wait_for(self._clients[service].service_is_ready)
+        for _ in range(5):
+            time.sleep(0.1)
+            answered, future = threading.Event(), self._clients[service].call_async(request or kind.Request())
+            future.add_done_callback(lambda _, answered=answered: answered.set())
+            if answered.wait(5):
+                return future.result()
+        raise AssertionError(f"{service} does not answer")
 
     @staticmethod
     def result(future):

@@ -26,7 +26,8 @@ def test_check_echoes_the_formula_and_draws_the_world(run):
 
 
 def test_check_loads_neither_torch_nor_ros():
-    program = "import sys; from ltl_rl_planner.cli import main; main(['check', 'case2']); assert not {'torch', 'rclpy'} & {*sys.modules}"
+    program = "import sys; from ltl_rl_planner.cli import main; main(['check', 'case2']);"
+    program += "assert not {'torch', 'rclpy'} & {*sys.modules}"
     assert "Automaton" in subprocess.check_output([sys.executable, "-c", program], text=True)
 
 

@@ -4,19 +4,15 @@ import array
 import json
 import os
 import threading
-import time
 from argparse import Namespace
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
-import numpy as np
 import rclpy.task
 from ltl_rl_msgs.action import Train
 from ltl_rl_msgs.msg import Policy as PolicyMessage
-from ltl_rl_msgs.srv import Sample
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rclpy.callback_groups import ReentrantCallbackGroup
@@ -27,15 +23,14 @@ from ..driving.mission import Letter
 from ..errors import InputError
 from ..policy import Policy
 from ..progress import progress_bars
+from ..store import find_saved, folder_for
 from ..task.site import Site
 from ..task.task import Task, task_at
 from ..training import Result, train
 from ..world.experience import Experience
-from .gridworld import column_of
 from .letters import LetterSubscriber
+from .sampling import GridworldSampler
 from .task_node import HEARTBEAT, LATCHED, TaskNode
-
-GRIDWORLD_PATIENCE = 30.0  # Seconds.
 
 
 class Cancelled(Exception):
@@ -51,8 +46,6 @@ class Trainer(TaskNode):
         super().__init__(name, site, options)
         self._task = task_at(site)
         self._experience = Experience.load(options.experience, site.world) if options.experience else None
-        home = Path(os.environ.get("ROS_HOME") or "~/.ros") / "ltl_rl_planner"
-        self._store = Path(options.store or home).expanduser()
         self._letter: Letter | None = None
         self._worker, self._cancelled = ThreadPoolExecutor(1), threading.Event()
         self._job: Future[Result] | None = None
@@ -60,7 +53,7 @@ class Trainer(TaskNode):
         self._goal_taken = self._settling_parameter = False
         self._policies = self.create_publisher(PolicyMessage, "policy", LATCHED)
         self._verdicts = self.create_publisher(String, "verdict", LATCHED)
-        self._gridworld = self.create_client(Sample, "sample")
+        self._gridworld = None if options.experience else GridworldSampler(self, self._check_cancelled)
         LetterSubscriber(self, self._on_letter)
         self.add_on_set_parameters_callback(self._on_parameters)
         self._server = ActionServer(
@@ -81,26 +74,17 @@ class Trainer(TaskNode):
         self._worker.shutdown()
         self._server.destroy()
 
-    def _folder(self, task: Task) -> Path:
-        """Each task and way of training has its own, so that no run overwrites another's policy."""
-        return self._store / f"{task.fingerprint}-{task.settings_fingerprint}"
-
     def _reuse(self) -> bool:
-        folder = self._folder(self._task)
-        if self.options.experience or not (folder / "policy.npz").exists():
-            return False
+        folder = folder_for(self._task, self.options.store)
         try:
-            policy = Policy.load(folder / "policy.npz")
-            self._task.require_own(policy)
-            if policy.shortfall:
-                return False
-            self._experience = Experience.load(folder / "experience.npz", self.site.world)
-            verdict = (folder / "verdict.txt").read_text("utf-8", "replace")
-        except (InputError, OSError) as error:
+            saved = None if self.options.experience else find_saved(self._task, folder)
+        except InputError as error:
             self.log.warning(f"Training again, because {error}")
             return False
-        self._publish(policy, f"Reusing the saved policy in {folder}\n{verdict}")
-        return True
+        if saved:
+            self._experience = saved.experience
+            self._publish(saved.policy, f"Reusing the saved policy in {folder}\n{saved.verdict}")
+        return saved is not None
 
     def _publish(self, policy: Policy, verdict: str) -> None:
         self.log.info(verdict)
@@ -121,8 +105,7 @@ class Trainer(TaskNode):
 
             def progress(stage: str, fraction: float) -> None:
                 nonlocal told
-                if self._cancelled.is_set():
-                    raise Cancelled
+                self._check_cancelled()
                 show(stage, fraction)
                 if stage != told[0] or int(4 * fraction) > told[1]:
                     told = stage, int(4 * fraction)
@@ -131,9 +114,11 @@ class Trainer(TaskNode):
                     if goal:
                         goal.publish_feedback(Train.Feedback(stage=stage, fraction=float(fraction)))
 
-            result = train(task, self._experience, None if self.options.experience else self, progress)
+            if self._gridworld:
+                self._gridworld.connect()
+            result = train(task, self._experience, self._gridworld, progress)
         # What the experience of earlier formulas gave would not repeat for the same seed, so it is kept apart.
-        folder = self._folder(task) / "retrained" if self._experience else self._folder(task)
+        folder = folder_for(task, self.options.store) / ("retrained" if self._experience else "")
         try:
             result.save(folder)
             self.log.info(f"Saved {folder / 'policy.npz'}")
@@ -146,34 +131,9 @@ class Trainer(TaskNode):
             return result
         raise InputError(f"its policy falls short: {result.verdict.shortfall[0]}")
 
-    def sample(self, tries: np.ndarray) -> Experience:
-        """The Sampler that training uses: one request to the gridworld node."""
-        world, moves = self.site.world, np.flatnonzero(tries)
-        cell, action = (column_of("I", part) for part in np.divmod(moves, len(world.actions)))
-        request = Sample.Request(
-            world=world.floor_fingerprint, cell=cell, action=action, count=column_of("Q", tries[moves])
-        )
-        self._wait(lambda: self._gridworld.service_is_ready() or self._gridworld.wait_for_service(HEARTBEAT))
-        answered, call = threading.Event(), self._gridworld.call_async(request)
-        call.add_done_callback(lambda _: answered.set())
-        self._wait(lambda: answered.wait(HEARTBEAT))
-        reply = call.result()
-        if reply.error:
-            raise InputError(reply.error)
-        cells, actions, next_cells = (
-            np.asarray(part, np.int64) for part in (reply.cell, reply.action, reply.next_cell)
-        )
-        return Experience.of(cells * len(world.actions) + actions, next_cells, np.asarray(reply.count))
-
-    def _wait(self, arrived: Callable[[], object]) -> None:
-        deadline = time.monotonic() + GRIDWORLD_PATIENCE
-        while not arrived():
-            if self._cancelled.is_set():
-                raise Cancelled
-            if time.monotonic() > deadline:
-                raise InputError(
-                    f"no gridworld node answered in {GRIDWORLD_PATIENCE:g} s. Start one, or give --experience"
-                )
+    def _check_cancelled(self) -> None:
+        if self._cancelled.is_set():
+            raise Cancelled
 
     def _collect(self) -> None:
         if self._job and self._job.done():

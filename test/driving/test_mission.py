@@ -1,0 +1,152 @@
+from dataclasses import replace
+
+import pytest
+from helpers import write_task
+
+from ltl_rl_planner import load_task, train
+from ltl_rl_planner.driving.mission import Letter, Mission
+from ltl_rl_planner.task.site import load_site
+
+LAYOUT = ["a . . b", ". c . ."]
+PATROL, RIGHT, LEFT = "GF a & GF b & G !c", 1, 3
+
+
+class Robot:
+    def __init__(self, folder, formula=PATROL, laps=0, **keys):
+        self.file = write_task(folder, formula, LAYOUT, (0, 1), {"execution_probability": 1}, **keys)
+        self.site, self.moves = load_site([self.file], {}), 0
+        self.mission = Mission(self.site, laps, real=True)
+        self.mission.offer(self.policy())
+        self.goes_to((0, 1))
+
+    def policy(self, **overrides):
+        return train(load_task(self.file, overrides)).policy
+
+    def goes_to(self, *places, run=1):
+        for place in places:
+            self.mission.hear(
+                Letter(run, self.moves, place, self.site.world.labels(self.site.world.grid.number(*place)))
+            )
+            self.moves += 1
+        return self.mission.status[0]
+
+
+def test_it_starts_disarmed_and_begins_where_the_robot_then_stands(tmp_path):
+    robot = Robot(tmp_path, "F(a & F b)")
+    assert (robot.goes_to((0, 0), (0, 1), (0, 2)), robot.mission.move) == ("waiting", None)
+    assert robot.mission.start()
+    assert robot.mission.move == LEFT  # Passing `a` before the start did not count.
+
+
+def test_a_violation_is_latched_until_a_reset_and_no_swap_clears_it(tmp_path):
+    robot = Robot(tmp_path)
+    mission = robot.mission
+    mission.start()
+    assert robot.goes_to((1, 1), (0, 1)) == "violated"
+    mission.offer(robot.policy(formula="F b"))
+    assert (mission.start(), mission.status[0], mission.move) == (False, "violated", None)
+    mission.reset()
+    assert (mission.move, mission.start(), mission.move, mission.violations) == (None, True, RIGHT, 0)
+
+
+def test_a_task_may_go_on_after_a_violation_and_counts_it(tmp_path):
+    robot = Robot(tmp_path, on_violation="continue")
+    robot.mission.start()
+    assert (robot.goes_to((1, 1)), robot.mission.violations) == ("running", 1)
+
+
+def test_it_will_not_start_where_the_task_is_already_violated(tmp_path):
+    robot = Robot(tmp_path)
+    robot.goes_to((1, 1))
+    assert not robot.mission.start()
+    assert "already violated at [1, 1]" in robot.mission.status[1]
+    robot.goes_to((0, 1))
+    assert robot.mission.start()
+
+
+def test_a_swap_waits_for_the_move_to_end_and_begins_on_the_labels_there(tmp_path):
+    robot = Robot(tmp_path, "F(a & F(b & F c))")
+    robot.mission.start()
+    robot.mission.offer(robot.policy(formula="F(a & F b)"))
+    assert "c" in robot.mission.policy.formula
+    robot.goes_to((0, 0))
+    assert (robot.mission.policy.formula, robot.mission.move) == ("F(a & F b)", RIGHT)
+
+
+def test_a_swap_that_is_violated_where_the_move_ends_changes_nothing(tmp_path):
+    robot = Robot(tmp_path)
+    robot.mission.start()
+    robot.mission.offer(robot.policy(formula="F b & G !a"))
+    assert robot.goes_to((0, 0)) == "running"
+    assert "already violated" in robot.mission.refusal
+    assert "G F a" in robot.mission.policy.formula
+
+
+def test_a_finished_task_stays_finished_and_a_new_one_needs_a_start(tmp_path):
+    robot = Robot(tmp_path, "F a")
+    robot.mission.start()
+    assert (robot.goes_to((0, 0), (0, 1)), robot.mission.start()) == ("done", False)
+    robot.mission.offer(robot.policy(formula="F b"))
+    assert (robot.mission.move, robot.mission.start(), robot.mission.move) == (None, True, RIGHT)
+
+
+def test_policies_that_a_real_robot_must_not_drive_are_refused(tmp_path):
+    robot = Robot(tmp_path)
+    mission, good = robot.mission, robot.mission.policy
+    for policy, reason in [
+        (robot.policy(formula="F b", objective="paper"), "allow_paper_objective"),
+        (replace(robot.policy(formula="F b"), shortfall=("it is lost",)), "falls short: it is lost"),
+        (robot.policy(**{"world.cell_size": 0.4}), "map, regions or signals differ"),
+    ]:
+        mission.offer(policy)
+        assert (mission.policy is good, reason in mission.refusal) == (True, True)
+
+
+def test_the_same_policy_again_keeps_the_progress(tmp_path):
+    robot = Robot(tmp_path, "F(a & F b)")
+    robot.mission.start()
+    robot.goes_to((0, 0))
+    robot.mission.offer(robot.policy())
+    robot.goes_to((0, 1))
+    assert robot.mission.move == RIGHT
+
+
+def test_a_fault_disarms_and_the_robot_waits_for_a_start_after_it_clears(tmp_path):
+    mission = Robot(tmp_path).mission
+    mission.start()
+    mission.report("labeller", "the pose is stale")
+    assert (mission.start(), mission.status) == (False, ("fault", "the pose is stale"))
+    mission.report("labeller", "")
+    assert (mission.move, "the pose is stale" in mission.status[1], mission.start()) == (None, True, True)
+
+
+def test_repeated_and_late_letters_are_ignored(tmp_path):
+    robot = Robot(tmp_path)
+    robot.mission.start()
+    robot.goes_to((0, 2), (0, 3))
+    for move in 2, 1:
+        robot.mission.hear(Letter(1, move, (1, 1), frozenset("c")))
+    assert (robot.mission.status[0], robot.mission.steps) == ("running", 2)
+
+
+@pytest.mark.parametrize(("skipped", "run"), [(1, 1), (0, 2)])
+def test_a_lost_letter_or_a_restarted_labeller_needs_a_reset(tmp_path, skipped, run):
+    robot = Robot(tmp_path)
+    robot.mission.start()
+    robot.moves += skipped
+    assert (robot.goes_to((0, 2), run=run), robot.mission.start()) == ("fault", False)
+    assert "unseen" in robot.mission.status[1]
+
+
+def test_a_restarted_planner_does_not_silently_begin_again(tmp_path):
+    mission = Robot(tmp_path).mission
+    mission.hear(Letter(1, 7, (0, 2), frozenset(), underway=True))
+    assert (mission.start(), "under way" in mission.status[1]) == (False, True)
+    mission.reset()
+    assert mission.start()
+
+
+def test_it_names_the_straight_run_and_the_cells_to_guard(tmp_path):
+    robot = Robot(tmp_path, "F b & G !c")
+    robot.mission.start()
+    assert (robot.mission.route(), robot.mission.guarded()) == ([(0, 1), (0, 2), (0, 3)], [5])

@@ -1,0 +1,73 @@
+"""The launch files, under the real launch_testing and `ros2 launch`."""
+
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+from helpers import write_task
+
+pytest.importorskip("launch_testing", reason="launch and launch_testing come with a ROS 2 installation")
+if not shutil.which("ros2"):
+    pytest.skip("`ros2 launch` comes with a ROS 2 installation", allow_module_level=True)
+
+from ltl_rl_msgs.msg import Status
+from ros_graph import LATCHED, wait_for
+from std_srvs.srv import Trigger
+
+
+def launch(graph, name, *arguments):
+    return graph.start("ros2", "launch", "ltl_rl_planner", f"{name}.launch.py", *arguments)
+
+
+@pytest.mark.parametrize("case", ["case1", "case2"])
+def test_a_case_passes_its_launch_test(graph, case):
+    process = graph.start("launch_test", Path(__file__).with_name("case_launch_check.py"), f"case:={case}")
+    assert process.wait(180) == 0
+    assert "Ran 2 tests" in process.log.read_text()
+
+
+def test_any_task_runs_with_a_formula_that_yaml_would_misread(graph):
+    (folder := graph.folder / "my tâsks").mkdir()
+    task = write_task(folder, "F c", ["a . b", ". c ."], (0, 1), {"execution_probability": 1})
+    process = launch(
+        graph, "task", f"task:={task}", "formula:=[]<>a && []<>b && []!c", "laps:=2", "seed:=3", "device:=cpu"
+    )
+    assert process.wait(60) == 0
+    assert "laps 2, violations 0" in process.log.read_text()
+
+
+def test_a_node_that_fails_ends_the_launch_with_its_error(graph):
+    process = launch(graph, "case1", "formula:=F chrager")
+    assert process.wait(60) != 0
+    assert "nothing in the world is labelled 'chrager'" in process.log.read_text()
+
+
+def test_ctrl_c_ends_every_process_cleanly(graph):
+    process = launch(graph, "case2", "laps:=0", "learner:=model_based")
+    wait_for(lambda: "step 3" in process.log.read_text())
+    os.killpg(process.pid, signal.SIGINT)
+    assert process.wait(20) == 0
+    assert process.log.read_text().count("finished cleanly") == 4
+
+
+def test_the_warehouse_demo_drives_to_its_dock(graph):
+    process = launch(graph, "warehouse")
+    wait_for(lambda: "dock ->" in process.log.read_text(), 90)
+    assert process.poll() is None
+
+
+def test_a_robot_waits_disarmed_in_its_namespace_for_a_trainer_elsewhere(graph):
+    statuses = graph.listen(Status, "/tb1/status", LATCHED)
+    robot = launch(graph, "robot", "task:=template", "namespace:=tb1", "train:=false")
+    launch(graph, "trainer", "task:=template", "namespace:=tb1")
+    status = statuses.until(lambda status: status.formula and "no pose has come from TF" in status.reason)
+    assert (status.state, graph.call(Trigger, "/tb1/start").success) == ("waiting", False)
+    assert "trainer-" not in robot.log.read_text()
+
+
+def test_a_robot_refuses_the_papers_objective(graph):
+    process = launch(graph, "robot", "task:=case1")
+    assert process.wait(60) != 0
+    assert "allow_paper_objective" in process.log.read_text()

@@ -1,0 +1,216 @@
+"""The gridworld, the trainer and the planner, as separate processes."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+from helpers import write_task
+from ltl_rl_msgs.action import Train
+from ltl_rl_msgs.msg import Labels, Status
+from ltl_rl_msgs.msg import Policy as PolicyMessage
+from ltl_rl_msgs.srv import Sample
+from nav_msgs.msg import OccupancyGrid
+from rcl_interfaces.srv import GetParameters, SetParameters
+from rclpy.action import ActionClient
+from rclpy.parameter import Parameter
+from ros_graph import LATCHED, wait_for
+from visualization_msgs.msg import MarkerArray
+
+from ltl_rl_planner import Policy, load_task, train
+
+QUICK = "--learner=model_based", "--step-seconds=0"
+ROOMS = ["a . . . b", ". . c . .", "d . . . e"]
+CERTAIN = {"execution_probability": 1}
+
+
+def finish(process, seconds=120):
+    return process.wait(seconds), process.log.read_text()
+
+
+def test_case_1_trains_over_ros_drives_to_the_end_and_is_reused(graph):
+    code, log = finish(graph.cli("run", "case1", "--step-seconds=0"))
+    assert (code, "Verdict (exact)" in log, "Done: the task is met" in log) == (0, True, True)
+    (saved,) = graph.folder.glob("ros/ltl_rl_planner/*/policy.npz")
+    assert np.array_equal(Policy.load(saved).actions, train("case1").policy.actions)
+    code, again = finish(graph.cli("run", "case1", "--step-seconds=0"))
+    assert (code, "Reusing the saved policy" in again, "Training for" in again) == (0, True, False)
+
+
+def test_case_2_ends_after_its_laps_and_the_planner_matches_a_replay(graph):
+    letters = graph.listen(Labels, "/simulation/labels", LATCHED)
+    statuses = graph.listen(Status, "/simulation/status", LATCHED)
+    code, log = finish(graph.cli("run", "case2", "--laps=4", "--learner=model_based", "--step-seconds=0.01"))
+    assert (code, "Done: its laps are driven" in log) == (0, True)
+    policy = Policy.load(next(graph.folder.glob("ros/ltl_rl_planner/*/policy.npz")))
+    memory, replay, laps, violations = policy.initial_memory, [], 0, 0
+    for letter in letters:
+        step = policy.observe(memory, (0, 0), letter.names)
+        memory, laps, violations = step.memory, laps + step.accepted, violations + step.violated
+        replay.append((memory, laps, violations))
+    told = {
+        each.steps: (each.automaton_state, each.laps, each.violations) for each in statuses if each.automaton_state >= 0
+    }
+    assert told == {steps: replay[steps] for steps in told}
+    assert (len(told) > 100, laps) == (True, 4)
+
+
+@pytest.mark.parametrize(("formula", "code", "message"), [("true", 0, "the task is met"), ("F z", 2, "labelled 'z'")])
+def test_a_run_ends_at_once_on_a_met_task_or_a_bad_one(graph, formula, code, message):
+    result, log = finish(graph.cli("run", "case1", f"--formula={formula}", *QUICK))
+    assert (result, message in log) == (code, True)
+
+
+def test_a_violation_ends_a_run_by_default(graph):
+    task = write_task(graph.folder, "GF a & GF b & G !c", ["c c c c", "a . . b", "c c c c"], (1, 0))
+    code, log = finish(graph.cli("run", task, "--laps=0", *QUICK))
+    assert (code, "Violated" in log) == (1, True)
+
+
+def test_a_policy_that_falls_short_is_not_driven(graph):
+    code, log = finish(graph.cli("run", "case2", "--set=training.sample_budget=400", *QUICK))
+    assert (code, "drive_short_policy" in log, "step 1" in log) == (3, True, False)
+
+
+def children(process):
+    with open(f"/proc/{process.pid}/task/{process.pid}/children") as listing:
+        return list(map(int, listing.read().split()))
+
+
+@pytest.mark.parametrize("moment", ["learning", "step 3"])
+def test_ctrl_c_ends_every_process(graph, moment):
+    learner = "reduced_variance" if moment == "learning" else "model_based"
+    run = graph.cli("run", "case2", "--laps=0", f"--learner={learner}")
+    wait_for(lambda: moment in run.log.read_text())
+    nodes = children(run)
+    os.killpg(run.pid, signal.SIGINT)
+    assert (run.wait(10), len(nodes)) == (130, 4)
+    assert not any(os.path.exists(f"/proc/{pid}") for pid in nodes)
+
+
+def test_a_node_that_dies_ends_the_run(graph):
+    run = graph.cli("run", "case2", "--laps=0", "--learner=model_based")
+    wait_for(lambda: "step 3" in run.log.read_text())
+    os.kill(children(run)[0], signal.SIGKILL)
+    code, log = finish(run)
+    assert (code, "the gridworld ended" in log) == (1, True)
+
+
+def test_nodes_start_in_any_order_from_a_params_file(graph):
+    task = write_task(graph.folder, "F a", ROOMS, (1, 0), CERTAIN)
+    arguments = "--ros-args", "--params-file", task, "-p", "formula:=!c U e"
+    planner = graph.node("planner", *arguments)
+    graph.node("trainer", *arguments)
+    reply = graph.call(
+        GetParameters, "/planner/get_parameters", GetParameters.Request(names=["formula", "world.cell_size"])
+    )
+    assert (reply.values[0].string_value, reply.values[1].double_value) == ("!c U e", 0.5)
+    graph.node("gridworld", *arguments)
+    code, log = finish(planner)
+    assert (code, "Steps 5," in log) == (0, True)
+
+
+@pytest.mark.parametrize("formula", ["!c U a", "[]<>a"])
+def test_a_params_file_that_rcl_would_misread_is_refused(graph, formula):
+    task = graph.folder / "bad.yaml"
+    task.write_text(
+        f'/**:\n  ros__parameters:\n    formula: {formula}\n    world: {{layout: ["a c"], start_cell: [0, 0]}}\n'
+    )
+    code, log = finish(graph.node("trainer", "--ros-args", "--params-file", task))
+    assert (code, "bad.yaml" in log, "quotes" in log) == (2, True, True)
+
+
+def test_the_gridworld_serves_batches_and_refuses_bad_ones(graph):
+    graph.node("gridworld", "--task=case1")
+    world = load_task("case1").world.floor_fingerprint
+    reply = graph.call(Sample, "/sample", Sample.Request(world=world, cell=[12], action=[0], count=[10_000]))
+    assert (list(reply.next_cell), sum(reply.count)) == ([7, 11, 13, 17], 10_000)
+    assert reply.count[0] == pytest.approx(7000, abs=200)
+    for change, message in [
+        ({"world": "x"}, "another world"),
+        ({"cell": [25]}, "each row"),
+        ({"count": [2**63]}, "limit"),
+    ]:
+        request = Sample.Request(**{"world": world, "cell": [0], "action": [0], "count": [1], **change})
+        assert message in graph.call(Sample, "/sample", request).error
+
+
+def test_training_is_an_action_with_feedback_and_cancel(graph):
+    policies = graph.listen(PolicyMessage, "/policy", LATCHED)
+    for node in "gridworld", "trainer":
+        graph.node(node, "--task=case2")
+    wait_for(lambda: policies)
+    client, feedback = ActionClient(graph.probe, Train, "/train"), []
+    wait_for(client.server_is_ready)
+    time.sleep(0.3)
+
+    def send(formula):
+        return graph.result(
+            client.send_goal_async(Train.Goal(formula=formula), lambda each: feedback.append(each.feedback))
+        )
+
+    slow = send("F(B & F(T & F A)) & GF A & GF T & G !C")
+    wait_for(lambda: any(each.stage == "learning" for each in feedback))
+    assert not send("F A").accepted
+    graph.result(slow.cancel_goal_async())
+    assert (graph.result(slow.get_result_async()).status, len(policies)) == (5, 1)  # CANCELED
+
+    refused = graph.result(send("F Z").get_result_async())
+    assert (refused.status, "labelled 'Z'" in refused.result.verdict) == (6, True)  # ABORTED
+    done = graph.result(send("F A").get_result_async())
+    assert (done.status, json.loads(done.result.summary)["formula"]) == (4, "F A")  # SUCCEEDED
+    policies.until(lambda policy: policy.formula == "F A")
+
+
+def test_a_formula_swapped_in_mid_run_is_followed_and_a_bad_one_changes_nothing(graph):
+    task = write_task(graph.folder, "GF a & GF b & G !c", ROOMS, (1, 0), CERTAIN)
+    statuses, letters = (
+        graph.listen(Status, "/simulation/status", LATCHED),
+        graph.listen(Labels, "/simulation/labels", LATCHED),
+    )
+    run = graph.cli("run", task, "--laps=0", "--step-seconds=0.03")
+
+    def swap(formula):
+        request = SetParameters.Request(parameters=[Parameter("formula", value=formula).to_parameter_msg()])
+        return graph.call(SetParameters, "/simulation/trainer/set_parameters", request).results[0]
+
+    first = statuses.until(lambda status: status.laps >= 1).formula
+    for formula, reason in ("GF dd", "Did you mean 'd'"), ("c & F d", "already violates"), ("F (", "cannot be read"):
+        result = swap(formula)
+        assert (result.successful, reason in result.reason) == (False, True)
+    laps = statuses[-1].laps
+    assert statuses.until(lambda status: status.laps > laps).formula == first
+
+    assert swap("GF d & GF e & G !c").successful
+    since = statuses.until(lambda status: status.formula != first).steps
+    statuses.until(lambda status: status.laps >= 2)
+    assert {name for letter in letters if letter.move > since for name in letter.names} == {"d", "e"}
+    assert run.poll() is None
+
+
+def test_markers_show_the_regions_the_policy_and_the_trail(graph):
+    task = write_task(graph.folder, "F b", ["a . b", "# . #"], (0, 0), CERTAIN)
+    markers, grids = (
+        graph.listen(MarkerArray, "/simulation/markers", LATCHED),
+        graph.listen(OccupancyGrid, "/simulation/grid", LATCHED),
+    )
+    graph.cli("run", task, "--step-seconds=2")
+    shown = {
+        marker.ns: marker
+        for marker in markers.until(lambda all: any(each.ns == "trail" for each in all.markers)).markers
+    }
+    assert [(point.x, point.y) for point in shown["regions/b"].points] == [(1.25, 0.75)]
+    arrows = np.array([(point.x, point.y) for point in shown["policy"].points]).reshape(-1, 6, 2)
+    headings = {tuple(arrow[:2].mean(0).round(2)): tuple(np.sign(arrow[1] - arrow[0])) for arrow in arrows}
+    assert headings == {(0.25, 0.75): (1, 0), (0.75, 0.75): (1, 0), (0.75, 0.25): (0, 1)}
+    assert list(grids[-1].data) == [100, 0, 100, 0, 0, 0]
+
+
+def test_the_robots_nodes_import_neither_torch_nor_spot():
+    modules = ", ".join(f"ltl_rl_planner.nodes.{name}" for name in ("main", "planner", "labeller", "driver", "display"))
+    program = f"import sys, {modules}; print(*{{'torch', 'spot'}} & {{*sys.modules}})"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "\n"
