@@ -4,7 +4,7 @@ export PATH := $(VENV)/bin:$(PATH)
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 export ROS_DOMAIN_ID ?= 17
 
-.PHONY: setup demo warehouse test lint clean
+.PHONY: setup demo warehouse test lint bench clean
 
 setup: .venv/.messages install/.built
 
@@ -23,6 +23,9 @@ lint: .venv/.test-tools
 	mypy
 	lint-imports
 
+bench: setup .venv/.peers
+	python benchmarks/run.py $(if $(WAREHOUSE),--warehouse "$(WAREHOUSE)") $(BENCH)
+
 clean:
 	rm -rf .venv build install log
 
@@ -35,6 +38,12 @@ clean:
 
 .venv/.test-tools: requirements-test.txt .venv/.packages
 	pip install --quiet -r requirements-test.txt
+	touch $@
+
+# LCRL's tabular learner needs none of its heavy dependencies.
+.venv/.peers: .venv/.test-tools
+	pip install --quiet stable-baselines3==2.9.2
+	pip install --quiet --no-deps lcrl==0.0.9.2
 	touch $@
 
 # The messages go beside the wheels' own, so the environment needs no set-up script.

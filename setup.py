@@ -20,6 +20,7 @@ setup(
         (f"share/{NAME}/launch", glob("launch/*.launch.py")),
     ],
     install_requires=[
+        "joblib>=1.3",
         "numpy>=1.26",
         "pillow>=10",
         "pydantic>=2.5",

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .analysis.verdict import Verdict, evaluate
+    from .batch import train_many
     from .environments.episodes import train_on_env
     from .environments.product_env import ProductEnv
     from .errors import InputError
@@ -27,6 +28,7 @@ _HOMES = {
     "load_task": "task.task",
     "mdp_task": "task.mdp",
     "train": "training",
+    "train_many": "batch",
     "train_on_env": "environments.episodes",
 }
 __all__ = [
@@ -41,6 +43,7 @@ __all__ = [
     "load_task",
     "mdp_task",
     "train",
+    "train_many",
     "train_on_env",
 ]
 

@@ -33,13 +33,17 @@ def _parser() -> argparse.ArgumentParser:
         epilog="Exit codes: 0 done, 1 the run failed, 2 bad input, 3 the policy falls short.",
     )
     subparsers, commands = parser.add_subparsers(required=True, metavar="COMMAND"), {}
-    for command in check, train, evaluate, run, export:
+    for command in check, train, sweep, evaluate, run, export:
         commands[command] = subparsers.add_parser(command.__name__, help=command.__doc__, description=command.__doc__)
         commands[command].set_defaults(command=command)
         commands[command].add_argument("task", metavar="TASK", help="a task file, or a packaged task such as case1")
         add_options(commands[command], for_nodes=command is run)
-    commands[train].add_argument("--out", type=Path, required=True, metavar="DIR", help="where to write the results")
-    commands[train].add_argument("--experience", metavar="FILE", help="learn from this alone, with no new samples")
+    for each in commands[train], commands[sweep]:
+        each.add_argument("--out", type=Path, required=True, metavar="DIR", help="where to write the results")
+        each.add_argument("--experience", metavar="FILE", help="learn from this alone, with no new samples")
+    commands[sweep].add_argument("--seeds", nargs="+", default=[], metavar="N", help="default: the task's")
+    commands[sweep].add_argument("--formulas", nargs="+", default=[], metavar="LTL", help="default: the task's")
+    commands[sweep].add_argument("--jobs", type=int, default=0, help="how many to train at once (default: a core each)")
     commands[evaluate].add_argument("policy", metavar="POLICY", help="a policy.npz")
     commands[evaluate].add_argument("--json", action="store_true", help="print the verdict as JSON")
     commands[run].add_argument("--wheels", action="store_true", help="drive a simulated base, as on a real robot")
@@ -88,6 +92,25 @@ def train(arguments: argparse.Namespace) -> int:
     result.save(arguments.out)
     print(f"{result.describe()}\nSaved {arguments.out / 'policy.npz'}")
     return FALLS_SHORT if result.verdict.shortfall else 0
+
+
+def sweep(arguments: argparse.Namespace) -> int:
+    """Train for many seeds or formulas at once, into a numbered folder each."""
+    from .batch import train_many
+    from .files import require_folder
+    from .task.task import load_task
+    from .world.experience import Experience
+
+    formulas = [{"formula": formula} for formula in arguments.formulas] or [{}]
+    seeds = [{"training.seed": seed} for seed in arguments.seeds] or [{}]
+    tasks = [load_task(arguments.task, overrides(arguments) | formula | seed) for formula in formulas for seed in seeds]
+    experience = Experience.load(arguments.experience, tasks[0].world) if arguments.experience else None
+    require_folder(arguments.out)
+    results = train_many(tasks, experience, arguments.jobs or -1)
+    for number, result in enumerate(results):
+        result.save(folder := arguments.out / str(number))
+        print(f"{folder}: seed {result.summary['seed']}, {result.policy.formula}\n{result.describe()}\n")
+    return FALLS_SHORT if any(result.verdict.shortfall for result in results) else 0
 
 
 def evaluate(arguments: argparse.Namespace) -> int:

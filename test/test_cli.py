@@ -50,6 +50,15 @@ def test_a_copied_task_with_another_formula_trains_from_saved_experience(run, tm
     assert (code, "(0 new)" in output, "estimate" in output) == (0, True, True)
 
 
+def test_a_sweep_trains_each_formula_and_seed_as_train_would(run, tmp_path):
+    shared = "case1", "--learner", "model_based", "--out"
+    assert run("sweep", *shared, tmp_path, "--seeds", 4, 5, "--formulas", "F B", "F T & G !C", "--jobs", 2)[0] == 0
+    run("train", *shared, tmp_path / "alone", "--seed", 5, "--formula", "F T & G !C")
+    summaries = [json.loads((tmp_path / name / "summary.json").read_text()) for name in ("0", "1", "3", "alone")]
+    assert [(each["formula"], each["seed"]) for each in summaries[:2]] == [("F B", 4), ("F B", 5)]
+    assert summaries[2] | {"train_seconds": 0} == summaries[3] | {"train_seconds": 0}
+
+
 def test_a_policy_that_falls_short_says_so_and_exits_with_3(run, tmp_path):
     code, output = run("train", "case2", "--out", tmp_path, "--set", "training.max_passes=3")
     assert (code, "falls short" in output) == (3, True)

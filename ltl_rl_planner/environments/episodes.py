@@ -52,7 +52,10 @@ class EpisodeSampler:
         state, actions, moves = self._state, self._shape[1], Counter[tuple[int, int]]()
         for roll in wander:
             here = left[state]
-            onwards = roll if roll < actions else heading[state]
+            if heading[state] < 0 and not any(here):
+                state = int(self._env.reset()[0])
+                self._found[state], here = True, left[state]
+            onwards = roll % actions if roll < actions or heading[state] < 0 else heading[state]
             action = here.index(most) if (most := max(here)) else onwards
             here[action] = max(0, here[action] - 1)
             reached, _, terminated, truncated, _ = self._env.step(action)
@@ -65,7 +68,7 @@ class EpisodeSampler:
         return Experience.of(move, next_cell, np.array(list(moves.values())))
 
     def _heading(self, missing: np.ndarray) -> np.ndarray:
-        """[states]: the action that leads soonest to missing moves. An episode's end leads to the start."""
+        """[states]: the action that leads soonest to missing moves, or -1 where a reset does."""
         seen = self._seen
         share = seen.count / np.bincount(seen.move, seen.count, missing.size)[seen.move]
         after = np.where(self._terminal[seen.next_cell], self.start, seen.next_cell)
@@ -74,7 +77,9 @@ class EpisodeSampler:
         choices = np.zeros(self._shape)
         for _ in range(20 + 4 * int(np.sqrt(len(missing)))):
             choices = (matrix @ np.where(wanted, 1, _DISCOUNT * choices.max(axis=1))).reshape(self._shape)
-        return (choices * self._random.uniform(0.999, 1, self._shape)).argmax(axis=1)
+        from_start = 1 if wanted[self.start] else _DISCOUNT * choices[self.start].max()
+        best = (choices * self._random.uniform(0.999, 1, self._shape)).argmax(axis=1)
+        return np.where((choices.max(axis=1) < _DISCOUNT * from_start) & (np.arange(len(best)) != self.start), -1, best)
 
 
 def train_on_env(

@@ -1,28 +1,57 @@
-"""Where torch runs."""
+"""Where torch runs, and how it is kept busy there."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 
 import torch
 
 from ..errors import InputError
 
+# Below this many embedding rows the CPU trains in about the second that CUDA takes to start.
+FEWEST_ROWS_FOR_CUDA = 2000
 
-def choose_device(name: str) -> torch.device:
-    """`auto` is CUDA where there is one, and else the CPU."""
-    gpus = 0 if name == "cpu" else torch.cuda.device_count()
-    choices = ["auto", "cpu", *(["cuda"] if gpus else []), *(f"cuda:{index}" for index in range(gpus))]
+
+def choose_device(name: str, rows: int) -> torch.device:
+    """`auto` is CUDA where there is one and the network is large enough to repay it, and else the CPU."""
+    if name == "cpu" or (name == "auto" and (rows < FEWEST_ROWS_FOR_CUDA or not torch.cuda.is_available())):
+        return torch.device("cpu")
+    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    choices = ["auto", "cpu", *["cuda"][: len(gpus)], *gpus]
     if name not in choices:
         raise InputError(f"training.device: this machine has no '{name}'. The choices are: {', '.join(choices)}")
-    return torch.device(name if name != "auto" else "cuda" if gpus and torch.cuda.is_available() else "cpu")
+    return torch.device("cuda" if name == "auto" else name)
 
 
 @contextmanager
-def threads_for(rows: int) -> Iterator[None]:
-    """Small matrices gain nothing from threads, and stall when another process holds a core."""
+def working_on(device: torch.device, rows: int) -> Iterator[None]:
+    """Select the GPU, or limit the threads: small matrices gain little, and stall when a core is taken."""
     threads = torch.get_num_threads()
     torch.set_num_threads(min(threads, 1 + rows // 500))
     try:
-        yield
+        with torch.cuda.device(device) if device.type == "cuda" else nullcontext():
+            yield
     finally:
         torch.set_num_threads(threads)
+
+
+def replayed(function: Callable[[int], None], device: torch.device) -> Callable[[int], None]:
+    """The function, as one CUDA graph for each argument. It must work in place, and never read a value back."""
+    if device.type != "cuda":
+        return function
+    graphs: dict[int, torch.cuda.CUDAGraph] = {}
+    side = torch.cuda.Stream(device)
+
+    def call(argument: int) -> None:
+        if argument in graphs:
+            graphs[argument].replay()
+            return
+        # The first call does the work, and is the warm-up that capture needs. Capture itself runs nothing.
+        side.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(side):
+            function(argument)
+        torch.cuda.current_stream().wait_stream(side)
+        graphs[argument] = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graphs[argument], stream=side, capture_error_mode="thread_local"):
+            function(argument)
+
+    return call

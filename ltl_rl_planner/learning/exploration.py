@@ -55,16 +55,17 @@ def explore(
     care, random = _CARE[objective], np.random.default_rng([seed, 1])
     limit = experience.samples + budget
 
-    def top_up(wanted: np.ndarray | int) -> bool:
-        """Sample up to the wanted number of tries, as far as the budget goes. False if nothing came of it."""
+    def top_up(wanted: np.ndarray | int, most: int = budget) -> float:
+        """Sample up to the wanted number of tries, or the share of that returned. 0 if nothing came of it."""
         nonlocal experience
-        missing, left = np.maximum(np.ceil(wanted) - experience.tries(world), 0), limit - experience.samples
-        tries = (missing * min(1, max(left, 0) / max(missing.sum(), 1))).astype(np.int64)
+        missing = np.maximum(np.ceil(wanted) - experience.tries(world), 0)
+        share = min(1.0, max(0, min(most, limit - experience.samples)) / max(missing.sum(), 1))
+        tries = (missing * share).astype(np.int64)
         if sampler is None or not tries.any():
-            return False
+            return 0
         found = sampler.sample(tries)
         experience += found
-        return found.samples > 0
+        return share if found.samples else 0
 
     progress("sampling", 0.0)
     most_even = max(1, budget // (3 * world.cells * len(world.actions)))
@@ -74,18 +75,20 @@ def explore(
         even = min(4 * even, most_even)
         top_up(even)
 
-    guess, outcomes = None, 0
+    guess, confirmed = None, 0
     for round_number in range(MAX_ROUNDS):
         plan = planner(experience, guess)
         evidence = Evidence(experience, plan, doubt := assess(*plan, experience, random))
         progress("sampling", min(1, max(round_number / MAX_ROUNDS, 1 / max(doubt.ratio, 1))))
         wanted = _to_settle(doubt, experience.tries(world), care) if doubt.ratio > 1 else 0
-        if plan.objective.chances and len(experience.count) > outcomes:
+        if plan.objective.chances and len(experience.count) > confirmed:
             on_route = np.repeat(doubt.visits > 1e-3, len(world.actions))
             wanted = np.maximum(wanted, care.route_tries * on_route)
         guess, outcomes = plan.actions, len(experience.count)
-        if round_number + 1 == MAX_ROUNDS or not top_up(wanted):
+        # A small budget is spent in instalments, since each shows where the next is needed.
+        if round_number + 1 == MAX_ROUNDS or not (share := top_up(wanted, budget // 12)):
             break
+        confirmed = outcomes if share == 1 else 0
     return evidence
 
 

@@ -17,10 +17,10 @@ from torch import Tensor
 
 from ..planning.objective import Plan
 from ..task.schema import TrainingSettings
-from .devices import choose_device, threads_for
+from .devices import choose_device, replayed, working_on
 from .learner import Learned, Progress
 from .network import QNetwork
-from .targets import Target, Targets
+from .targets import Target, Targets, lay_out
 
 BLOCKS = 4
 PRIMAL_STEP, DUAL_STEP = 0.7, 0.6  # For a whole pass. The primal's is relative to the squared curvature.
@@ -37,17 +37,18 @@ class Saga:
 
     def __init__(self, points: int, like: Tensor) -> None:
         self.table = like.new_zeros(points, len(like))
-        self.mean, self._estimates = torch.zeros_like(like), 0
+        self.mean = torch.zeros_like(like)
 
     def estimate(self, point: int, gradient: Tensor) -> Tensor:
         """Equations (20) and (21) with p_i = 1/n, then line 25. It overwrites `gradient` with the estimate."""
         change = gradient.sub_(self.table[point])
         self.table[point] += change
         self.mean.add_(change, alpha=1 / len(self.table))
-        self._estimates += 1
-        if self._estimates % 64 == 0:  # A running mean drifts by rounding, and that would bias every estimate.
-            torch.mean(self.table, 0, out=self.mean)
-        return change.mul_(1 - 1 / len(self.table)).add_(self.mean)
+        return torch.add(self.mean, change, alpha=1 - 1 / len(self.table), out=change)
+
+    def refresh_mean(self) -> None:
+        """A running mean drifts by rounding, and that would bias every estimate."""
+        torch.mean(self.table, 0, out=self.mean)
 
 
 class PrimalDual:
@@ -61,10 +62,12 @@ class PrimalDual:
         self._dual_layers, self._gradient_layers = network.split(self.dual), network.split(self._gradient)
         self.dual_step = DUAL_STEP / len(self.blocks)
         self.primal_step = PRIMAL_STEP / len(self.blocks) / self._top_curvature() ** 2
+        self._target, self.passes = torch.zeros_like(mask), 0
         self.restart()
 
     def restart(self) -> None:
-        """Line 15."""
+        """Line 15. A CUDA graph holds its tables and step sizes, so the steps are captured anew."""
+        self._step = replayed(lambda block: self.step(block, self._target), self.dual.device)
         self.dual.zero_()
         self.dual_table, self.primal_table = (Saga(len(self.blocks), self.dual) for _ in range(2))
 
@@ -91,8 +94,13 @@ class PrimalDual:
 
     def run_pass(self, target: Tensor) -> None:
         """Line 17, without replacement."""
+        self._target.copy_(target)
         for block in self._random.permutation(len(self.blocks)).tolist():
-            self.step(block, target)
+            self._step(block)
+        self.passes += 1
+        if self.passes % 16 == 0:
+            self.dual_table.refresh_mean()
+            self.primal_table.refresh_mean()
 
 
 class Fitter:
@@ -101,7 +109,7 @@ class Fitter:
     def __init__(self, optimiser: PrimalDual, mask: Tensor) -> None:
         self._optimiser, self._network, self._mask = optimiser, optimiser.network, mask
         self._first_weights, self._error_limit = self._network.weights.clone(), 0.0
-        self.outputs, self.passes, self.back_offs = self._network.outputs(), 0, 0
+        self.outputs, self.back_offs = self._network.outputs(), 0
 
     def _error(self, target: Tensor) -> float:
         return float(((self.outputs - target) * self._mask).norm())
@@ -115,7 +123,7 @@ class Fitter:
         before = self._error(target)
         for _ in range(passes):
             self._optimiser.run_pass(target)
-        self.outputs, self.passes = self._network.outputs(), self.passes + passes
+        self.outputs = self._network.outputs()
         limit = max(0.9 * before, 1e-3 * self._error_limit) if passes >= _LONG_HOLD else self._error_limit
         if not self._error(target) <= limit:  # Also if it is NaN.
             self._network.weights.copy_(self._first_weights)
@@ -128,15 +136,18 @@ class Fitter:
 
 def learn(plan: Plan, settings: TrainingSettings, progress: Progress) -> Learned:
     """Fit the network to targets made from its own values, until it agrees with them. The plan's solution is unused."""
-    objective, device = plan.objective, choose_device(settings.device)
-    targets = Targets(objective, int(0.8 * min(settings.hidden_units)), device)
-    rows, outputs = targets.shape
+    objective = plan.objective
+    heads = lay_out(objective, int(0.8 * min(settings.hidden_units)))
+    rows, outputs = heads.shape
+    device = choose_device(settings.device, rows)
+    targets = Targets(objective, heads, device)
     # Unless told otherwise, targets lengthen for as long as the values have not settled.
     backups = settings.target_backups or (1 if rows <= _SMALL else 8 * math.isqrt(objective.process.size))
     work, refreshes, expected, first_gap = 0.0, 0, 0, None
-    with threads_for(rows):
+    with working_on(device, rows):
         network = QNetwork(rows, settings.hidden_units, outputs, settings.seed, device)
-        fitter = Fitter(PrimalDual(network, targets.mask, settings.seed), targets.mask)
+        optimiser = PrimalDual(network, targets.mask, settings.seed)
+        fitter = Fitter(optimiser, targets.mask)
         while True:
             # Line 30. The target network is needed only for these outputs, so they stand in for its weights.
             state_costs, costs = targets.read(fitter.outputs)
@@ -145,26 +156,26 @@ def learn(plan: Plan, settings: TrainingSettings, progress: Progress) -> Learned
             first_gap = first_gap or max(gap, 2.0)
             progress("learning", min(1, max(0, 1 - math.log(max(gap, 1)) / math.log(first_gap))))
             refreshes, work = refreshes + 1, work + backups * (len(objective.process.row) + 20_000)
-            if gap <= 1 or fitter.passes >= settings.max_passes or work > MAX_BACKUP_WORK:
+            if gap <= 1 or optimiser.passes >= settings.max_passes or work > MAX_BACKUP_WORK:
                 break
             if backups != expected:
                 fitter.expect(target.outputs)
             hold = _LONG_HOLD if backups >= 16 else 1
-            fitter.fit(target.outputs, min(hold, settings.max_passes - fitter.passes))
+            fitter.fit(target.outputs, min(hold, settings.max_passes - optimiser.passes))
             expected = backups
             if settings.target_backups is None and unsettled > 1 and (backups >= 16 or refreshes % 16 == 0):
                 backups *= 2
 
     notes = {
         "device": str(device),
-        "passes": fitter.passes,
+        "passes": optimiser.passes,
         "target_backups": backups,
         "back_offs": fitter.back_offs,
         "converged": gap <= 1,
     }
     weights = {**network.layers._asdict(), "first_output": network.first_output}
     arrays = {name: tensor.cpu().numpy() for name, tensor in weights.items()}
-    return Learned(costs.cpu().numpy(), notes, arrays | {"slots": targets.slots})
+    return Learned(costs.cpu().numpy(), notes, arrays | {"slots": heads.slots})
 
 
 def _gaps(costs: Tensor, target: Target, backups: int) -> tuple[float, float]:

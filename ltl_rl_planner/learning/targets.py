@@ -22,6 +22,29 @@ class Target(NamedTuple):
     change: Tensor  # [states]: how far the last backup moved each cost.
 
 
+class Heads(NamedTuple):
+    shape: tuple[int, int]  # The network's rows and outputs.
+    slots: np.ndarray  # [outputs of a head, states]: where each lies in the flattened output.
+
+
+def lay_out(objective: Objective, most_outputs: int) -> Heads:
+    """A row for each cell, and a head for each automaton state and value of the signals.
+
+    Where the heads would outnumber the last layer's units, a cell has several rows.
+    """
+    process, space = objective.process, objective.product.space
+    width = space.actions + (objective.name != "paper")
+    if width > most_outputs:
+        raise InputError(f"training.hidden_units: a world with {space.actions} actions needs more units")
+    cell, signals = np.divmod(space.state[process.pair], space.world.valuations)
+    layer = np.arange(process.size) >= objective.chances
+    keys = (space.memory[process.pair] * space.world.valuations + signals) * 2 + layer
+    heads, head = np.unique(keys, return_inverse=True)
+    in_row = min(len(heads), most_outputs // width)
+    rows, row = np.unique(head // in_row * space.world.cells + cell, return_inverse=True)
+    return Heads((len(rows), in_row * width), (row * in_row + head % in_row) * width + np.arange(width)[:, None])
+
+
 class Targets:
     """Under `paper` an output is a scaled Q-value.
 
@@ -29,32 +52,18 @@ class Targets:
     one output for the logarithm of the state's cost, and one for that of each action's excess over it.
     """
 
-    def __init__(self, objective: Objective, most_outputs: int, device: torch.device) -> None:
-        process, space = objective.process, objective.product.space
-        self._objective, self._duelling = objective, objective.name != "paper"
-        width = space.actions + self._duelling
-        if width > most_outputs:
-            raise InputError(f"training.hidden_units: a world with {space.actions} actions needs more units")
-
-        # A head for each automaton state and value of the signals. Where they outnumber the units, a cell has
-        # several rows.
-        cell, signals = np.divmod(space.state[process.pair], space.world.valuations)
-        layer = np.arange(process.size) >= objective.chances
-        keys = (space.memory[process.pair] * space.world.valuations + signals) * 2 + layer
-        heads, head = np.unique(keys, return_inverse=True)
-        heads_in_row = min(len(heads), most_outputs // width)
-        rows, row = np.unique(head // heads_in_row * space.world.cells + cell, return_inverse=True)
-        self.shape = len(rows), heads_in_row * width
-        self.slots = (row * heads_in_row + head % heads_in_row) * width + np.arange(width)[:, None]
+    def __init__(self, objective: Objective, heads: Heads, device: torch.device) -> None:
+        process = objective.process
+        self._objective, self._shape, self._duelling = objective, heads.shape, len(heads.slots) > len(process.allowed)
 
         def tensor(array: np.ndarray) -> Tensor:
             return torch.as_tensor(array, device=device)
 
-        self._slots, self._allowed = tensor(self.slots), tensor(process.allowed)
+        self._slots, self._allowed = tensor(heads.slots), tensor(process.allowed)
         self._reward, self._floor = tensor(process.mean_reward.ravel()), tensor(process.floor.astype(float))
         self._ceiling = objective.costs(self._floor, torch)
         self._scale = 1 / float(np.abs(process.reward).max(initial=100))
-        trained = np.vstack([process.allowed, process.allowed.any(axis=0)])[:width]
+        trained = np.vstack([process.allowed, process.allowed.any(axis=0)])[: len(heads.slots)]
         self.mask = self._place(tensor(trained))
         matrix = process.matrix.copy()
         matrix.sum_duplicates()
@@ -64,9 +73,9 @@ class Targets:
             self._matrix = torch.sparse_csr_tensor(*parts, matrix.shape)
 
     def _place(self, heads: Tensor) -> Tensor:
-        flat = torch.zeros(self.shape[0] * self.shape[1], device=heads.device)
+        flat = torch.zeros(self._shape[0] * self._shape[1], device=heads.device)
         flat[self._slots] = heads.float()
-        return flat.view(self.shape)
+        return flat.view(self._shape)
 
     def read(self, outputs: Tensor) -> tuple[Tensor, Tensor]:
         """The costs that outputs stand for: of the states, and of the actions ([actions, states])."""

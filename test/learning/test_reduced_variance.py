@@ -163,6 +163,17 @@ def test_more_automaton_states_than_units_are_spread_over_rows(tmp_path):
     assert result.verdict.policy.satisfaction_probability > result.verdict.best.satisfaction_probability - 0.01
 
 
+def test_a_step_never_reads_a_value_back_so_a_cuda_graph_can_hold_it(monkeypatch):
+    # Tensors on the meta device have no values: a step that waited for one would raise.
+    monkeypatch.setattr(PrimalDual, "_top_curvature", lambda optimiser: 1.0)
+    meta = torch.device("meta")
+    optimiser = PrimalDual(QNetwork(12, (16, 12), 6, seed=0, device=meta), torch.ones(12, 6, device=meta), seed=0)
+    held = [optimiser.dual, optimiser.network.weights, optimiser.dual_table.table, optimiser.primal_table.mean]
+    optimiser.run_pass(torch.ones(12, 6, device=meta))
+    after = [optimiser.dual, optimiser.network.weights, optimiser.dual_table.table, optimiser.primal_table.mean]
+    assert all(old is new and new.is_meta for old, new in zip(held, after, strict=True))
+
+
 def test_a_device_that_is_not_here_is_refused():
     with pytest.raises(InputError, match="no 'cuda:99'"):
         train(load_task("case1", {"training.device": "cuda:99"}))

@@ -1,0 +1,78 @@
+"""Stable-Baselines3's DQN on a task's product, with the same layer sizes and the same freedom to sample any state.
+
+`python -m peers.dqn`, in this folder's parent, runs the search that chose SETTINGS.
+"""
+
+import itertools
+import time
+
+import gymnasium
+import numpy as np
+import torch
+from common import score
+from stable_baselines3 import DQN
+
+from ltl_rl_planner import load_task
+from ltl_rl_planner.planning.objective import plan
+from ltl_rl_planner.world.simulator import Simulator
+
+SETTINGS = {"learning_rate": 3e-4, "batch_size": 256, "target_update_interval": 400}
+GRID = {"learning_rate": [1e-3, 3e-4], "batch_size": [128, 512], "target_update_interval": [400, 2000]}
+STEPS_BETWEEN_SCORES = 4000
+
+
+class EvenSamples(gymnasium.Env):
+    """Every episode is one move from a random pair. A truncated episode is bootstrapped, so nothing is lost."""
+
+    def __init__(self, task, seed):
+        self.task, self.rewards = task, task.rewards
+        self.simulator, self.random = Simulator(task.world, task.dynamics, seed), np.random.default_rng(seed)
+        one_hot = np.eye(task.world.states)[task.space.state], np.eye(task.automaton.states)[task.space.memory]
+        self.features = np.hstack(one_hot).astype(np.float32)
+        self.observation_space = gymnasium.spaces.Box(0, 1, self.features.shape[1:])
+        self.action_space = gymnasium.spaces.Discrete(task.space.actions)
+
+    def reset(self, *, seed=None, options=None):
+        self.pair = self.random.integers(self.task.space.size)
+        return self.features[self.pair], {}
+
+    def step(self, action):
+        space = self.task.space
+        outcome = space.enter(self.simulator.step(space.state[self.pair], int(action)), space.memory[self.pair])
+        reward = self.rewards.of(outcome) / -self.rewards.deadlock
+        return self.features[outcome.state], float(reward), bool(outcome.accepted), not outcome.accepted, {}
+
+
+def time_to_one_percent(name, seed, seconds, settings=SETTINGS):
+    """Training seconds (scoring left out), samples, and the least distance from the optimal return."""
+    torch.set_num_threads(1)
+    task = load_task(name)
+    optimum = plan(task.true_product, "paper", task.rewards).actions
+    best = score(task, lambda *_: optimum).paper_return
+    env = EvenSamples(task, seed)
+    model = DQN(
+        "MlpPolicy",
+        env,
+        gamma=task.rewards.discount,
+        exploration_final_eps=1.0,
+        learning_starts=1000,
+        train_freq=8,
+        policy_kwargs={"net_arch": [400, 300]},
+        seed=seed,
+        device="cpu",
+        **settings,
+    )
+    spent, distance = 0.0, np.inf
+    while spent < seconds and distance > 0.01:
+        started = time.perf_counter()
+        model.learn(STEPS_BETWEEN_SCORES, reset_num_timesteps=False)
+        spent += time.perf_counter() - started
+        reached = score(task, lambda *_: model.predict(env.features, deterministic=True)[0]).paper_return
+        distance = min(distance, reached / best - 1)
+    return spent, model.num_timesteps, distance
+
+
+if __name__ == "__main__":
+    for values in itertools.product(*GRID.values()):
+        candidate = dict(zip(GRID, values, strict=True))
+        print(candidate, time_to_one_percent("case1", 100, 40, candidate), flush=True)
