@@ -54,7 +54,8 @@ def main():
         good &= results[1].summary["converged"] and not results[1].verdict.shortfall and costs[1] <= 1.01 * costs[0]
         rows = len(results[0].weights["embedding"])
         print(
-            f"{name} {changes}, {rows:,} rows: CPU {times[0]:.2f} s, CUDA {times[1]:.2f} s; lap cost {costs[0]:.1f}, {costs[1]:.1f}"
+            f"{name} {changes}, {rows:,} rows: CPU {times[0]:.2f} s, CUDA {times[1]:.2f} s; "
+            f"lap cost {costs[0]:.1f}, {costs[1]:.1f}"
         )
     sys.exit(0 if good else "The CUDA path is not as good as the CPU's.")
 

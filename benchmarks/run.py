@@ -47,7 +47,8 @@ def cases(options):
         with tempfile.TemporaryDirectory() as out:
             seconds = command_seconds(CLI, "train", name, "--out", out, times=3)
         ours = (
-            f"{seconds:.1f} s, {megabytes:.0f} MB; {good} of 10 seeds within 1% (worst {max(distance(v) for _, v in runs):.2%}), "
+            f"{seconds:.1f} s, {megabytes:.0f} MB; {good} of 10 seeds within 1% "
+            f"(worst {max(distance(v) for _, v in runs):.2%}), "
             f"{median(summary['samples'] for summary, _ in runs):,.0f} samples"
         )
         yield Row(

@@ -25,14 +25,14 @@ def speed(message):
 
 
 class Rig:
-    def __init__(self, graph, namespace="", change_policy=lambda policy: policy, keys=(), **robot):
+    def __init__(self, graph, namespace="", change_policy=lambda policy: policy, keys=(), trains=False, **robot):
         self.graph, self.namespace, robot = graph, namespace, {"pose_source": "pose"} | robot
         folder = graph.folder / (namespace.strip("/") or "robot")
         folder.mkdir()
         keys = {"robot": robot, "signals": {"bell": {"timeout": TIMEOUT}}, **dict(keys)}
         self.task = write_task(folder, "F g & G !h", LAYOUT, world={"execution_probability": 1}, **keys)
         change_policy(train(self.task).policy).save(folder / "policy.npz")
-        self.arguments = f"--task={self.task}", f"--policy={folder}/policy.npz", "--mode=robot"
+        self.arguments = f"--task={self.task}", "--policy=" + f"{folder}/policy.npz" * (not trains), "--mode=robot"
         self.position, self.frame, self.ringing, self.last_sent = (0.25, 0.75), "map", True, {}
         probe, self.kind = graph.probe, POSES.get(robot["pose_source"])
         if self.kind:

@@ -8,6 +8,7 @@ geometry_msgs/Point origin  # The centre of the robot's cell.
 geometry_msgs/Point target  # The centre of the cell aimed at: the origin, for a move into a wall.
 geometry_msgs/Point horizon # How far the policy goes straight on from there, if nothing slips.
 uint32[] guarded            # The neighbouring cells, by number, that it would be a violation to enter.
+bool begun                  # The automaton has begun, so it reads every letter from now on.
 bool simulated              # Real and simulated nodes ignore each other's messages.
 
 string HALT=HALT

@@ -2,4 +2,5 @@
 
 string formula
 uint8[] data  # The bytes of policy.npz.
+bool replaces  # False for a trainer's first policy, which only a planner with no policy takes.
 bool simulated

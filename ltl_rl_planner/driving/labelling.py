@@ -29,20 +29,20 @@ class Labelling:
         self._last: Letter | None = None
         self._guarded: Collection[int] = ()
         self._action: int | None = None  # Of the move in progress.
-        self._since, self._halted, self._underway = 0.0, True, False
+        self._since, self._begun, self._underway = 0.0, False, False
         self._moves = Counter[tuple[int, int]]()
 
     def fault(self, now: float) -> str:
         return next(filter(None, [self._tracker.fault, *(signal.fault(now) for signal in self.signals.values())]), "")
 
-    def command(self, move: int, name: str, guarded: Collection[int], now: float) -> None:
+    def command(self, move: int, name: str, guarded: Collection[int], begun: bool, now: float) -> None:
         """Hear the planner's answer to a letter. A name that is no action means that the robot is halted."""
         if self._last is None or move != self._last.move:
             return
         action = self._world.actions.index(name) if name in self._world.actions else None
         if action != self._action:
             self._action, self._since = action, now
-        self._guarded, self._halted = guarded, action is None
+        self._guarded, self._begun = guarded, begun
         self._underway |= action is not None
 
     def see(self, x: float, y: float) -> list[Letter]:
@@ -55,14 +55,14 @@ class Labelling:
         return [self._end_move(self._last.place)] if self._last and move == self._last.move else []
 
     def tick(self, now: float) -> list[Letter]:
-        """The letters that time brings: the first, the end of a wait, and a signal's change while halted."""
+        """The letters that time brings: the first, the end of a wait, and a signal's change before the start."""
         if self._last is None:
             ready = not self._tracker.fault and all(signal.known for signal in self.signals.values())
             return [self._end_move(self._tracker.place)] if ready and self._tracker.place else []
         cell, aims = self._grid.number(*self._last.place), self._world.aims
         standing = self._action is not None and aims is not None and aims[cell, self._action] == cell
         waited = standing and now - self._since >= self._stay_seconds
-        if waited or (self._halted and any(signal.changed for signal in self.signals.values())):
+        if waited or (not self._begun and any(signal.changed for signal in self.signals.values())):
             return [self._end_move(self._last.place)]
         return []
 

@@ -7,6 +7,8 @@ import numpy as np
 from ..errors import InputError
 from ..policy import Policy, Step
 from ..task.site import Site
+from .foresight import guarded_cells, straight_run
+from .vetting import vet
 
 WAITING, RUNNING, DONE, VIOLATED, FAULT = "waiting", "running", "done", "violated", "fault"
 
@@ -63,16 +65,19 @@ class Mission:
         """The action to take, or None to stand."""
         return self.step.action.value if self._armed and self.step and self.step.action else None
 
-    def offer(self, policy: Policy) -> None:
+    def offer(self, policy: Policy, replaces: bool = True) -> None:
         """Take a policy: at once if the robot stands, and else when its move ends."""
         current = self._next_policy or self.policy
-        if current and (current.task_fingerprint, current.actions.tobytes()) == (
-            policy.task_fingerprint,
-            policy.actions.tobytes(),
+        if (
+            current
+            and current.task_fingerprint == policy.task_fingerprint
+            and np.array_equal(current.actions, policy.actions)
         ):
             return
         try:
-            self.vet(policy)
+            if current and not replaces:
+                raise InputError("a trainer's first policy never replaces a task in hand. Set its `formula` to do that")
+            vet(policy, self._site, self._real)
         except InputError as error:
             self.refusal = str(error)
             return
@@ -81,27 +86,19 @@ class Mission:
             self._swap()
             self._start_if_due()
 
-    def vet(self, policy: Policy) -> None:
-        """Refuse a policy that this robot must not drive."""
-        self._site.require_own(policy)
-        if self._real:
-            require_safest(policy.objective, self._site)
-        if policy.shortfall and not self._settings.drive_short_policy:
-            raise InputError(f"the policy falls short: {policy.shortfall[0]}. To drive it, set `drive_short_policy`")
-
     def hear(self, letter: Letter) -> None:
-        """Repeated and late letters are ignored."""
-        last = self.letter
+        """Repeated and late letters are ignored. Once begun, the automaton reads all others, armed or not."""
+        last, armed = self.letter, self._armed
         if last and last.run == letter.run and letter.move <= last.move:
             return
         self.letter = letter
         if self.step and last and self.policy:
             if (letter.run, letter.move) != (last.run, last.move + 1):
                 self._halt_until_reset(FAULT, "some of the robot's moves went unseen, so a violation may have too")
-            elif not self._finished:
+            else:
                 self.steps += 1
                 self._take(self._observe(self.policy, self.step.memory))
-        self._swap()
+        self._swap(go_on=armed and self._finished)
         self._start_if_due()
 
     def report(self, source: str, fault: str) -> None:
@@ -113,6 +110,7 @@ class Mission:
         self._faults[source] = fault
         if self._armed:
             self._halt(FAULT, f"it stopped because {fault}; call `start`")
+            self._swap()
 
     def start(self) -> bool:
         """Arm, if nothing stands in the way. The automaton begins, if it has not, where the robot stands."""
@@ -137,6 +135,7 @@ class Mission:
         self._starts_itself = False
         if self._armed:
             self._halt(WAITING, "it is paused; call `start`")
+            self._swap()
 
     def reset(self) -> None:
         """Forget the task's progress and any violation, and disarm."""
@@ -148,31 +147,13 @@ class Mission:
         """The cells next to the robot that it would be a violation to enter now."""
         if not (self.policy and self.step and self.letter):
             return []
-        world, (row, column) = self.policy.world, self.letter.place
-        assert world.grid is not None
-        near = world.grid.numbers[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2].ravel()
-        near = near[near >= 0]
-        states = near * world.valuations + world.state(0, self.letter.labels)
-        return near[self.policy.violating(self.step.memory)[states]].tolist()
+        return guarded_cells(self.policy, self.step.memory, self.letter.place, self.letter.labels)
 
-    def route(self, most: int = 8) -> list[tuple[int, int]]:
-        """The robot's cell, the one that it aims at, and those straight on that the policy takes if nothing slips."""
-        policy, letter, step, move = self.policy, self.letter, self.step, self.move
-        if policy is None or letter is None or step is None or move is None:
+    def route(self) -> list[tuple[int, int]]:
+        """The robot's cell, the one that it aims at, and those straight on. Empty if it must stand."""
+        if not (self.policy and self.step and self.letter) or self.move is None:
             return []
-        world = policy.world
-        assert world.grid is not None and world.aims is not None
-        cells, signals = [world.grid.number(*letter.place)], world.state(0, letter.labels)
-        while len(cells) < 2 or (len(cells) < most and cells[-1] != cells[-2]):
-            cells.append(int(world.aims[cells[-1], move]))
-            # A cell with other labels may change the automaton's state, so the look ahead ends there.
-            state = cells[-1] * world.valuations + signals
-            if (
-                policy.actions[state, step.memory] != move
-                or policy.letters[state] != policy.letters[cells[0] * world.valuations + signals]
-            ):
-                break
-        return [(row, column) for row, column in world.grid.places[np.array(cells)].tolist()]
+        return straight_run(self.policy, self.step.memory, self.letter.place, self.letter.labels)
 
     @property
     def _finished(self) -> bool:
@@ -200,45 +181,45 @@ class Mission:
             self._check(step)
 
     def _check(self, step: Step) -> None:
-        assert self.letter is not None
+        if self._finished:
+            return
         if step.finished:
             self._halt(DONE, "the task is met")
         elif self.laps >= self._lap_limit > 0:
             self._halt(DONE, "its laps are driven")
-        elif step.action is None:
-            self._halt(FAULT, f"no action was learned for {list(self.letter.place)} at this stage of the task")
-        elif step.stuck:
-            self._halt(FAULT, f"the task cannot be completed from {list(self.letter.place)}")
+        elif reason := self._dead_end(step):
+            self._halt(FAULT, reason)
+
+    def _dead_end(self, step: Step) -> str:
+        assert self.letter is not None
+        if step.finished:
+            return ""
+        if step.action is None:
+            return f"no action was learned for {list(self.letter.place)} at this stage of the task"
+        return f"the task cannot be completed from {list(self.letter.place)}" if step.stuck else ""
 
     def _halt(self, state: str, reason: str) -> None:
         self._armed, self._stop = False, (state, reason)
-        if state != DONE:
-            self._swap()
 
     def _halt_until_reset(self, state: str, reason: str) -> None:
         self._armed, self._latch = False, self._latch or (state, f"{reason}; call `reset`")
 
-    def _swap(self) -> None:
+    def _swap(self, go_on: bool = False) -> None:
+        """`go_on` keeps the robot armed when the old task ends on the very move that the new one waited for."""
         policy, self._next_policy = self._next_policy, None
         if policy is None:
             return
-        if self.policy and (refusal := self._violated_here(policy)):
-            self.refusal = refusal
-            return
-        self.policy, self.step, self.laps = policy, None, 0
+        if self.policy and self.letter:
+            first = self._observe(policy, policy.initial_memory)
+            self.refusal = self._violated_here(policy) or self._dead_end(first)
+            if self.refusal:
+                return
+        self.policy, self.laps = policy, 0
         if self._finished:
-            self._stop = None
-        if self._armed:
+            self._stop, self._armed = None, go_on and not self._latch
+        if self.step:
             self._take(self._observe(policy, policy.initial_memory))
 
     def _start_if_due(self) -> None:
         if self._starts_itself:
             self.start()
-
-
-def require_safest(objective: str, site: Site) -> None:
-    if objective == "paper" and not site.settings.robot.allow_paper_objective:
-        raise InputError(
-            "objective: `paper` accepts violations to save steps, so a real robot refuses it. "
-            "Use `safest`, or set `robot.allow_paper_objective: true`"
-        )

@@ -44,4 +44,4 @@ class Signal:
             return self._misreading
         if self._heard_at is None:
             return f"the signal '{self._name}' has not been heard"
-        return f"the signal '{self._name}' is stale" if now - self._heard_at > self._settings.timeout else ""
+        return f"the signal '{self._name}' is stale" if now - self._heard_at > self._settings.patience else ""

@@ -9,6 +9,11 @@ from ..world.grid import Grid
 _MOST_HYSTERESIS = 0.3  # Of a cell, so that a robot bound for its centre always enters it.
 
 
+def margin(hysteresis: float, cell_size: float) -> float:
+    """How far past a border the robot must be, in cells."""
+    return min(hysteresis / cell_size, _MOST_HYSTERESIS)
+
+
 class CellTracker:
     """A border counts as crossed only `hysteresis` metres beyond it, so jitter enters no cell.
 
@@ -17,7 +22,7 @@ class CellTracker:
 
     def __init__(self, grid: Grid, hysteresis: float, longest_step: float) -> None:
         self._grid, self._longest_step = grid, longest_step
-        self._margin = min(hysteresis / grid.cell_size, _MOST_HYSTERESIS)
+        self._margin = margin(hysteresis, grid.cell_size)
         self._position: tuple[float, float] | None = None
         self._left_early: tuple[int, int] | None = None  # Left without hysteresis, and still that near.
         self.place: tuple[int, int] | None = None

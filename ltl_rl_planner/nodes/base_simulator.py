@@ -15,7 +15,7 @@ from ..driving.steering import Pose
 from ..task.site import Site
 from .labeller import signal_topic
 from .poses import set_pose
-from .task_node import TaskNode
+from .task_node import LATCHED, TaskNode
 
 _PERIOD = 0.025
 
@@ -34,7 +34,7 @@ class BaseSimulator(TaskNode):
         self._truth = self.create_publisher(PoseStamped, "true_pose", 100)
         self._signals = {
             name: self.create_publisher(
-                BatteryState if signal.type == "battery" else Bool, signal_topic(self, name), 10
+                BatteryState if signal.type == "battery" else Bool, signal_topic(self, name), LATCHED
             )
             for name, signal in settings.signals.items()
         }

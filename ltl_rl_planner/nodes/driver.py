@@ -51,7 +51,10 @@ class Driver(TaskNode):
         self._tripped = fault if halted else self._tripped or fault
         if halted or self._tripped or pose is None:
             self._steering.stop()
-            output.stop()
+            if isinstance(output, Nav2Output):
+                output.stop()
+            else:
+                output.stop(in_touch=not self._poses.fault)
         elif isinstance(output, Nav2Output):
             output.follow(action.move, leg)
         else:

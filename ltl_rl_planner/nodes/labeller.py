@@ -11,24 +11,29 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import BatteryState
 from std_msgs.msg import Bool, UInt64
 
+from ..documents import validate
 from ..driving.labelling import Labelling
 from ..driving.mission import Letter
 from ..driving.steering import Pose
-from ..errors import InputError
+from ..errors import InputError, blame
 from ..files import require_folder
+from ..task.schema import SignalSettings
 from ..task.site import Site
 from ..world.experience import Experience
 from .health import Health
 from .letters import LetterPublisher
 from .poses import PoseSource
-from .task_node import HEARTBEAT, TaskNode
+from .task_node import HEARTBEAT, LATCHED, TaskNode
 
 _SAVE_PERIOD = 10.0  # Seconds.
 
 
 def signal_topic(node: TaskNode, name: str) -> str:
     """A simulated base never speaks on a real sensor's topic."""
-    return f"simulated_{name}" if node.simulated else node.settings.signals[name].topic or name
+    if node.simulated:
+        return f"simulated_signal_{node.site.world.signals.index(name)}"
+    with blame(f"{node.site.source}: signals.{name}"):
+        return validate(SignalSettings, {"topic": node.settings.signals[name].topic or name}).topic
 
 
 class Labeller(TaskNode):
@@ -50,7 +55,8 @@ class Labeller(TaskNode):
         self.every(_SAVE_PERIOD, self._save)
 
     def _subscribe(self, name: str) -> None:
-        signal, topic, quality = self._labelling.signals[name], signal_topic(self, name), qos_profile_sensor_data
+        signal, topic = self._labelling.signals[name], signal_topic(self, name)
+        quality = LATCHED if self.settings.signals[name].latched else qos_profile_sensor_data
         if self.settings.signals[name].type == "battery":
             self.create_subscription(
                 BatteryState, topic, lambda state: signal.set_charge(state.percentage, time.monotonic()), quality
@@ -66,7 +72,7 @@ class Labeller(TaskNode):
 
     def _on_action(self, action: Action) -> None:
         if self.is_ours(action) and action.run == self._labelling.run:
-            self._labelling.command(action.move, action.name, action.guarded, time.monotonic())
+            self._labelling.command(action.move, action.name, action.guarded, action.begun, time.monotonic())
 
     def _beat(self) -> None:
         self._health.report(self._poses.fault or self._labelling.fault(time.monotonic()))

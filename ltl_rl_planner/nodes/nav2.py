@@ -8,17 +8,24 @@ from typing import Any
 from rclpy.action import ActionClient
 
 from ..driving.steering import Leg, Pose
+from ..driving.tracking import margin
 from ..errors import InputError
 from .poses import set_pose
 from .task_node import TaskNode
 
-# Nav2 stops 0.25 m short of a goal by default. Aiming past the centre still brings the robot into the cell.
-_OVERSHOOT = 0.3
 _SETTLING = 0.5  # Seconds, after a goal ends, for the labeller to see the robot arrive.
 
 
 class Nav2Output:
     def __init__(self, node: TaskNode, on_blocked: Callable[[int], None]) -> None:
+        # Nav2 stops its tolerance short of a goal. Aiming past the centre still brings the robot into the cell.
+        robot, size = node.settings.robot, node.grid.cell_size
+        self._overshoot = max(0, robot.goal_tolerance / size + margin(robot.hysteresis, size) - 0.4)
+        if self._overshoot >= 0.5:
+            raise InputError(
+                f"robot.goal_tolerance: Nav2 would stop before it enters a cell of {size:g} m. "
+                f"Set this key and Nav2's xy_goal_tolerance to {size / 2:g}, or use a larger world.cell_size"
+            )
         try:
             from nav2_msgs.action import NavigateToPose
         except ImportError:
@@ -42,7 +49,7 @@ class Nav2Output:
             self.stop()
         elif (move, leg) != self._wanted:
             self._wanted, self._ended_at = (move, leg), math.inf
-            goal, (from_x, from_y), (x, y) = self._type.Goal(), leg.origin, leg.beyond_target(_OVERSHOOT)
+            goal, (from_x, from_y), (x, y) = self._type.Goal(), leg.origin, leg.beyond_target(self._overshoot)
             set_pose(self._node.stamp(goal.pose).pose, Pose(x, y, math.atan2(y - from_y, x - from_x)))
             self._ask(
                 self._client.send_goal_async(goal),

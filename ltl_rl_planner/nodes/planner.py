@@ -11,7 +11,8 @@ from ltl_rl_msgs.msg import Policy as PolicyMessage
 from rclpy.duration import Duration
 from std_srvs.srv import Trigger
 
-from ..driving.mission import DONE, FAULT, RUNNING, VIOLATED, WAITING, Letter, Mission, require_safest
+from ..driving.mission import DONE, FAULT, RUNNING, VIOLATED, WAITING, Letter, Mission
+from ..driving.vetting import require_safest, vet
 from ..errors import InputError, blame
 from ..options import FALLS_SHORT
 from ..policy import Policy
@@ -60,7 +61,7 @@ class Planner(TaskNode):
         with blame(path):
             if policy.typed_formula != self.settings.typed_formula:
                 raise InputError(f"the policy belongs to another task: its formula is {policy.formula}")
-            self._mission.vet(policy)
+            vet(policy, self.site, real=not self.simulated)
         return policy
 
     def _on_policy(self, message: PolicyMessage) -> None:
@@ -71,7 +72,7 @@ class Planner(TaskNode):
                 self._mission.refusal = str(error)
             else:
                 self._fell_short = bool(policy.shortfall)
-                self._mission.offer(policy)
+                self._mission.offer(policy, message.replaces)
             self._update()
 
     def _on_letter(self, letter: Letter) -> None:
@@ -120,6 +121,7 @@ class Planner(TaskNode):
         if mission.letter:
             action.run, action.move = mission.letter.run, mission.letter.move
         action.name = Action.HALT if mission.move is None else self.site.world.actions[mission.move]
+        action.begun = mission.step is not None
         action.guarded = array.array("I", mission.guarded())
         if route := mission.route():
             for point, place in zip(

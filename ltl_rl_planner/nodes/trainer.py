@@ -13,6 +13,7 @@ from typing import Any
 import rclpy.task
 from ltl_rl_msgs.action import Train
 from ltl_rl_msgs.msg import Policy as PolicyMessage
+from ltl_rl_msgs.msg import Status
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rclpy.callback_groups import ReentrantCallbackGroup
@@ -46,14 +47,17 @@ class Trainer(TaskNode):
         super().__init__(name, site, options)
         self._task = task_at(site)
         self._experience = Experience.load(options.experience, site.world) if options.experience else None
+        self._published: dict[str, Task] = {}
         self._letter: Letter | None = None
         self._worker, self._cancelled = ThreadPoolExecutor(1), threading.Event()
         self._job: Future[Result] | None = None
         self._when_done: Callable[[Future[Result]], object] = self._on_first_policy
+        self._refusal = ""
         self._goal_taken = self._settling_parameter = False
         self._policies = self.create_publisher(PolicyMessage, "policy", LATCHED)
         self._verdicts = self.create_publisher(String, "verdict", LATCHED)
         self._gridworld = None if options.experience else GridworldSampler(self, self._check_cancelled)
+        self.create_subscription(Status, "status", self._on_status, LATCHED)
         LetterSubscriber(self, self._on_letter)
         self.add_on_set_parameters_callback(self._on_parameters)
         self._server = ActionServer(
@@ -90,7 +94,10 @@ class Trainer(TaskNode):
         self.log.info(verdict)
         self._verdicts.publish(String(data=verdict))
         data = array.array("B", policy.to_bytes())
-        self._policies.publish(PolicyMessage(formula=policy.formula, data=data, simulated=self.simulated))
+        self._policies.publish(
+            PolicyMessage(formula=policy.formula, data=data, replaces=bool(self._published), simulated=self.simulated)
+        )
+        self._published[policy.formula] = self._task
 
     # Training
 
@@ -149,6 +156,14 @@ class Trainer(TaskNode):
     def _on_letter(self, letter: Letter) -> None:
         self._letter = letter
 
+    def _on_status(self, status: Status) -> None:
+        """The robot moves on during a training, so the planner may still refuse a formula. The old one then stands."""
+        kept = self._published.get(status.formula)
+        if status.refusal and status.refusal != self._refusal and kept and not self._job:
+            self._task = kept
+            self._settle_parameter()
+        self._refusal = status.refusal
+
     def _task_for(self, formula: str) -> Task:
         """The task with another formula, begun where the robot stands."""
         world = self.site.world
@@ -175,7 +190,7 @@ class Trainer(TaskNode):
         return SetParametersResult(successful=True)
 
     def _settle_parameter(self) -> None:
-        """`formula` is that of the last policy published."""
+        """`formula` is that of the policy in force."""
         self._settling_parameter = True
         self.set_parameters([Parameter("formula", value=self._task.settings.formula)])
         self._settling_parameter = False

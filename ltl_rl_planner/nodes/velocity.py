@@ -14,21 +14,29 @@ class VelocityOutput:
     def __init__(self, node: TaskNode) -> None:
         robot = node.settings.robot
         self._node, self._stamped, self._stops_due = node, robot.enable_stamped_cmd_vel, 0
+        self._has_driven, self._listeners = False, 0
         self._publisher = node.create_publisher(TwistStamped if self._stamped else Twist, robot.cmd_vel_topic, 10)
 
     def send(self, speed: float, turn_rate: float) -> None:
         self.arm()
+        self._has_driven = True
         self._publish(speed, turn_rate)
 
     def arm(self) -> None:
         """Note that the base may be moving."""
         self._stops_due = _STOPS
 
-    def stop(self) -> None:
-        """Call it on every heartbeat while the robot must stand."""
+    def stop(self, in_touch: bool = True) -> None:
+        """Call it on every heartbeat while the robot must stand.
+
+        A zero that the base cannot hear stops nothing. So they go on while the robot is out of touch, and
+        begin again for a subscriber that is new.
+        """
+        before, self._listeners = self._listeners, self._publisher.get_subscription_count()
+        if self._has_driven and self._listeners > before:
+            self.arm()
         if self._stops_due:
-            # A zero that nobody can hear yet stops nothing.
-            self._stops_due -= self._publisher.get_subscription_count() > 0
+            self._stops_due -= self._listeners > 0 and (in_touch or not self._has_driven)
             self._publish(0.0, 0.0)
 
     def close(self) -> None:

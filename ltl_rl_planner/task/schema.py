@@ -1,5 +1,6 @@
 """Every key of a task file, with its default. docs/task-file.md explains them."""
 
+import math
 import re
 from typing import Annotated, Any, Literal
 
@@ -8,11 +9,32 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from ..world.layout import NAME
 
 MAX_SIGNALS = 6
+_OWN_TOPICS = {
+    "pose",
+    "labels",
+    "action",
+    "status",
+    "policy",
+    "active_policy",
+    "verdict",
+    "health",
+    "blocked",
+    "markers",
+    "grid",
+}
 
 
 def _name(text: str) -> str:
     if not re.fullmatch(NAME, text):
         raise ValueError(f"'{text}' cannot be a label. Use letters, digits and '_', with no digit first")
+    return text
+
+
+def _topic(text: str) -> str:
+    if text and not re.fullmatch(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", text, re.ASCII):
+        raise ValueError(f"'{text}' cannot be a ROS topic. Use ASCII letters, digits and '_', in parts split by '/'")
+    if text.removeprefix("/") in _OWN_TOPICS:
+        raise ValueError(f"the nodes use '{text}' themselves. Remap that topic at its source, and name it here")
     return text
 
 
@@ -34,6 +56,7 @@ def _lines(value: Any) -> Any:
 
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 Name = Annotated[str, AfterValidator(_name)]
+Topic = Annotated[str, AfterValidator(_topic)]
 Positive = Annotated[float, Field(gt=0, le=1e6)]
 Metres = Annotated[float, Field(ge=-1e7, le=1e7)]
 Probability = Annotated[float, Field(ge=0, le=1)]
@@ -85,12 +108,18 @@ class SignalSettings(Section):
     off_probability: Probability = 0.2
     clears_at: str = ""
     # On a robot:
-    topic: str = ""
+    topic: Topic = ""
     type: Annotated[Literal["bool", "battery"], AnyCase] = "bool"
     on_below: Probability = 0.2
     off_above: Probability = 0.8
     full_scale: Positive = 1.0
-    timeout: Positive = 5.0
+    latched: bool = False
+    timeout: Positive | None = None
+
+    @property
+    def patience(self) -> float:
+        """The timeout. A latched topic speaks only on a change, and some bases report their battery rarely."""
+        return self.timeout or (math.inf if self.latched else 60.0 if self.type == "battery" else 5.0)
 
     @model_validator(mode="after")
     def _ordered(self) -> "SignalSettings":
@@ -126,16 +155,17 @@ class TrainingSettings(Section):
 
 class RobotSettings(Section):
     pose_source: Annotated[Literal["tf", "pose", "pose_with_covariance", "odometry"], AnyCase] = "tf"
-    pose_topic: str = "robot_pose"
+    pose_topic: Annotated[Topic, Field(min_length=1)] = "robot_pose"
     map_frame: str = "map"
     base_frame: str = "base_link"
     drive: Annotated[Literal["cmd_vel", "nav2"], AnyCase] = "cmd_vel"
-    cmd_vel_topic: str = "cmd_vel"
+    cmd_vel_topic: Annotated[Topic, Field(min_length=1)] = "cmd_vel"
     enable_stamped_cmd_vel: bool = True
     max_speed: Positive = 0.2
     max_turn_rate: Positive = 1.0
     max_acceleration: Positive = 0.5
     max_turn_acceleration: Positive = 3.0
+    goal_tolerance: Annotated[float, Field(ge=0)] = 0.25
     hysteresis: Annotated[float, Field(ge=0)] = 0.1
     stay_seconds: Positive = 1.0
     pose_timeout: Positive = 0.5

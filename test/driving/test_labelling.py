@@ -19,7 +19,7 @@ def labelling(tmp_path):
 
 
 def test_many_poses_in_a_move_make_one_letter(labelling):
-    labelling.command(0, "RIGHT", (), 0)
+    labelling.command(0, "RIGHT", (), True, 0)
     letters = [letter for step in range(50) for letter in labelling.see(0.25 + step / 100, 0.25) + labelling.tick(step)]
     assert [(letter.move, letter.place) for letter in letters] == [(1, (0, 1))]
 
@@ -27,17 +27,17 @@ def test_many_poses_in_a_move_make_one_letter(labelling):
 @pytest.mark.parametrize("action", ["STAY", "UP"])
 def test_standing_ends_a_move_after_the_set_time(labelling, action):
     for now in 10, 10.5:
-        labelling.command(0, action, (), now)
+        labelling.command(0, action, (), True, now)
     assert [len(labelling.tick(now)) for now in (10.9, 11.1, 13)] == [0, 1, 0]
 
 
 def test_a_blocked_move_ends_once(labelling):
-    labelling.command(0, "RIGHT", (), 0)
+    labelling.command(0, "RIGHT", (), True, 0)
     assert [len(labelling.blocked(0)) for _ in range(2)] == [1, 0]
 
 
 def test_a_pulse_is_held_for_the_next_letter(labelling):
-    labelling.command(0, "RIGHT", (), 0)
+    labelling.command(0, "RIGHT", (), True, 0)
     for value in True, False:
         labelling.signals["bell"].set(value, 1)
     assert labelling.tick(1) == []
@@ -45,9 +45,9 @@ def test_a_pulse_is_held_for_the_next_letter(labelling):
 
 
 def test_commanded_moves_are_recorded_and_pushes_are_not(labelling):
-    labelling.command(0, "RIGHT", (), 0)
+    labelling.command(0, "RIGHT", (), True, 0)
     labelling.see(0.75, 0.25)
-    labelling.command(1, "HALT", (), 1)
+    labelling.command(1, "HALT", (), True, 1)
     labelling.see(1.25, 0.25)
     experience = labelling.take_experience()
     assert (experience.move.tolist(), experience.next_cell.tolist(), experience.samples) == ([1], [1], 1)
@@ -69,4 +69,11 @@ def test_a_battery_in_percent_or_of_nan_is_never_taken_for_full():
     assert "full_scale" in signal.fault(0)
     scaled = Signal("low", SignalSettings(type="battery", full_scale=100))
     scaled.set_charge(15.0, 0)
-    assert (scaled.tell(), scaled.fault(0), scaled.fault(6)) == (True, "", "the signal 'low' is stale")
+    assert (scaled.tell(), scaled.fault(0), scaled.fault(61)) == (True, "", "the signal 'low' is stale")
+
+
+@pytest.mark.parametrize(("begun", "letters"), [(False, 1), (True, 0)])
+def test_a_signal_makes_a_letter_of_its_own_only_before_the_automaton_begins(labelling, begun, letters):
+    labelling.command(0, "HALT", (), begun, 0)
+    labelling.signals["bell"].set(True, 1)
+    assert len(labelling.tick(1)) == letters

@@ -150,3 +150,37 @@ def test_it_names_the_straight_run_and_the_cells_to_guard(tmp_path):
     robot = Robot(tmp_path, "F b & G !c")
     robot.mission.start()
     assert (robot.mission.route(), robot.mission.guarded()) == ([(0, 1), (0, 2), (0, 3)], [5])
+
+
+def test_a_swap_during_a_pause_still_watches_for_violations(tmp_path):
+    robot = Robot(tmp_path)
+    robot.mission.start()
+    robot.mission.pause()
+    robot.mission.offer(robot.policy(formula="F b & G !c"))
+    assert (robot.mission.move, robot.goes_to((1, 1), (0, 1))) == (None, "violated")
+
+
+def test_a_violation_after_the_last_lap_is_seen(tmp_path):
+    robot = Robot(tmp_path, "F a & G !c")
+    robot.mission.start()
+    assert (robot.goes_to((0, 0), (0, 1)), robot.goes_to((1, 1))) == ("done", "violated")
+
+
+def test_a_swap_that_waits_for_the_old_tasks_last_move_goes_on(tmp_path):
+    robot = Robot(tmp_path, "F a")
+    robot.mission.start()
+    robot.mission.offer(robot.policy(formula="F b"))
+    assert (robot.goes_to((0, 0)), robot.mission.move) == ("running", RIGHT)
+
+
+def test_a_restarted_trainer_does_not_undo_a_swap(tmp_path):
+    robot = Robot(tmp_path)
+    robot.mission.offer(robot.policy(formula="F b & G !a"))
+    robot.mission.offer(robot.policy(), replaces=False)
+    assert (robot.mission.policy.formula, "first policy" in robot.mission.refusal) == ("F b & G !a", True)
+
+
+def test_a_policy_that_waits_for_a_slip_is_refused(tmp_path):
+    robot = Robot(tmp_path)
+    robot.mission.offer(robot.policy(**{"world.slip": "sideways", "world.execution_probability": 0.9}))
+    assert "waits for a move to slip" in robot.mission.refusal

@@ -73,6 +73,11 @@ def test_a_real_robot_refuses_the_papers_objective_and_another_tasks_policy(grap
     assert (planner.wait(30), "another task" in planner.log.read_text()) == (2, True)
 
 
+def test_cells_too_small_for_nav2s_tolerance_are_refused(graph):
+    driver = graph.node("driver", "--task=template", "--set=robot.drive=nav2", "--set=world.cell_size=0.25")
+    assert (driver.wait(30), "xy_goal_tolerance" in driver.log.read_text()) == (2, True)
+
+
 def test_a_pose_in_another_frame_is_not_trusted(graph):
     rig = Rig(graph)
     rig.frame = "odom"
@@ -98,7 +103,7 @@ def test_the_policy_comes_from_a_trainer_that_shares_no_files(graph):
     task = write_task(graph.folder, "F g & G !h", LAYOUT, world={"execution_probability": 1}, signals={"bell": {}})
     for node in "gridworld", "trainer":
         graph.node(node, f"--task={task}", "--mode=robot", "--formula=F(g & X g)")
-    rig = Rig(graph)
+    rig = Rig(graph, trains=True)
     rig.statuses.until(lambda status: status.formula == "F(g & X g)")
     rig.go()
 

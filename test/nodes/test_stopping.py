@@ -61,6 +61,17 @@ def test_stale_input_stops_it_and_it_stays_stopped_when_the_input_returns(graph,
     rig.velocities.until(lambda message: speed(message) > 0)
 
 
+def test_zeros_go_on_while_the_robot_is_out_of_touch_and_end_once_it_is_back(graph):
+    rig = Rig(graph)
+    rig.go()
+    before, rig.position = rig.position, None
+    time.sleep(2.5)
+    assert time.monotonic() - rig.velocities.times[-1] < 0.3
+    rig.position = before
+    wait_for(lambda: time.monotonic() - rig.velocities.times[-1] > 0.5, 5)
+    assert speed(rig.velocities[-1]) == 0
+
+
 def test_no_progress_stops_it(graph):
     rig = Rig(graph, progress_timeout=1.0, enable_stamped_cmd_vel=False)
     rig.go()

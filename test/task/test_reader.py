@@ -60,6 +60,8 @@ def test_a_file_as_people_save_it_gives_the_clean_files_task(tmp_path, text):
         ("      execution_", "    execution_", "belongs at world.execution_probability"),
         ("0.9\n", "0.9\n      execution_probability: 0.8\n", "execution_probability: give each key once"),
         ("0.9\n", "0.9\n    world.execution_probability: 0.8\n", "given twice"),
+        ("0.9\n", "0.9\n    robot: {pose_topic: pose}\n", "robot.pose_topic: the nodes use 'pose'"),
+        ("0.9\n", "0.9\n    robot: {cmd_vel_topic: /tb-1/cmd_vel}\n", "cannot be a ROS topic"),
         ("0.9", "70", "world.execution_probability: .*less than or equal to 1"),
         ("0.9", "0,9", "world.execution_probability: .*number"),
         ("0.9", ".nan", "world.execution_probability: .*number"),
