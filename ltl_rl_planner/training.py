@@ -29,6 +29,7 @@ TRIES_BUDGET = 1_000_000  # For each move, on average, unless the task sets a bu
 THIN = 30  # A move tried less often than this is covered too thinly.
 # In tolerances of evidence.py: past these a policy falls short on the evidence.
 _LEARNING_LOSS, _SAMPLING_LOSS = 10, 100
+_THIN_STEPS = 0.5  # In two laps, on moves covered too thinly.
 
 
 @dataclass(frozen=True)
@@ -121,6 +122,8 @@ def train(
     verdict = evaluate(task, policy) if exact else estimate(task, policy, evidence.plan, evidence.experience)
     verdict = replace(verdict, shortfall=verdict.shortfall or _unsupported(task, evidence, actions, exact))
     tries = evidence.experience.tries(world).reshape(world.cells, -1)
+    # Where a world is no grid, a sampler leaves out only the moves and states that are not to be had.
+    thin = np.flatnonzero(tries.min(axis=1) < THIN).tolist() if world.grid or sampler is None else []
     summary = {
         "formula": task.formula,
         "objective": objective.name,
@@ -131,7 +134,7 @@ def train(
         "tie_breaking_share": tie_breaking_share,
         **learned.notes,
         "verdict": asdict(verdict),
-        "thin_cells": [world.describe(cell) for cell in np.flatnonzero(tries.min(axis=1) < THIN).tolist()],
+        "thin_cells": [world.describe(cell) for cell in thin],
     }
     return Result(replace(policy, shortfall=verdict.shortfall), verdict, evidence.experience, summary, learned.weights)
 
@@ -139,13 +142,15 @@ def train(
 def _unsupported(task: Task, evidence: Evidence, actions: np.ndarray, exact: bool) -> tuple[str, ...]:
     """Why the samples themselves do not support the policy, if they do not."""
     objective, optimum = evidence.plan
-    starts, _, tolerance = runs(objective, optimum)
+    starts, visits, tolerance = runs(objective, optimum)
     if starts.any():
         loss = starts @ (optimum.values - process.evaluate(objective.process, actions).values)
         if loss > _LEARNING_LOSS * tolerance:
             return ("the learner stopped before it reached what its own samples allow. Raise training.max_passes",)
     if not exact and objective.stuck[task.space.start] and not task.settings.soft:
         return ("the experience shows no way to complete the task. Record more",)
-    if not exact and evidence.doubt.ratio > _SAMPLING_LOSS:
+    cells = task.space.state[objective.process.pair] // task.world.valuations
+    thin = evidence.experience.tries(task.world)[cells * task.space.actions + actions.clip(0)] < THIN
+    if not exact and (evidence.doubt.ratio > _SAMPLING_LOSS or visits[thin].sum() > _THIN_STEPS):
         return ("the experience is too thin to tell good moves from bad ones. Record more",)
     return ()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csc_array, csr_array, eye, hstack
-from scipy.sparse.linalg import SuperLU, splu
+from scipy.sparse.linalg import splu
 
 from ..planning.graphs import components, reached_from
 from ..planning.process import factorise
@@ -17,11 +17,10 @@ _LEAK = 1 - 1e-14
 
 
 class Reach(NamedTuple):
-    """The chance of an event from each state, with the factors that gave it."""
+    """The chance of an event from each state."""
 
     chance: np.ndarray  # [states]
     moving: np.ndarray  # [edges]: those on the way to it.
-    factors: SuperLU
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,10 +60,16 @@ class Chain:
         arrived, moving = arrived & usable, usable & ~arrived
         possible = reached_from(self.size, self.target[moving], self.source[moving], self.source[arrived])
         moving &= possible[self.target]
-        factors = factorise(self.matrix(moving * _LEAK))
         failing = np.append(self.source[~moving & ~arrived], np.flatnonzero(~possible))
-        uncertain = reached_from(self.size, self.target[moving], self.source[moving], failing)
-        return Reach(np.where(uncertain, factors.solve(self.mean(arrived)).clip(0, 1), 1.0), moving, factors)
+        certain = ~reached_from(self.size, self.target[moving], self.source[moving], failing)
+        # Certainty is read off the graph, because it may take longer than any linear solve can count.
+        settled = arrived | (moving & certain[self.target])
+        chance = factorise(self.matrix((moving & ~settled) * _LEAK)).solve(self.mean(settled))
+        return Reach(np.where(certain, 1.0, chance.clip(0, 1)), moving)
+
+    def total(self, amounts: np.ndarray, moving: np.ndarray) -> np.ndarray:
+        """The expected sum from the start of amounts on the states ([states, ...]), while it takes these edges."""
+        return factorise(self.matrix(moving * _LEAK)).solve(amounts)[self.start]
 
     def closed_classes(self, usable: np.ndarray) -> np.ndarray:
         """[states]: the number of the class that a run stays in for ever on usable edges, or -1."""

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..planning.objective import VIOLATION_PRICE, Rewards, paper_layer
+from ..planning.graphs import reached_from
+from ..planning.objective import STUCK_PRICE, VIOLATION_PRICE, Rewards, paper_layer
 from ..planning.process import factorise
 from ..planning.product import Product, ProductSpace
 from .chain import Chain, build_chain
@@ -20,13 +21,15 @@ class Figures:
     first_lap_violations: float | None
     steps_per_lap: float | None  # In the long run. A task that finishes has one lap.
     violations_per_lap: float | None
+    laps_before_stuck: float | None  # For a patrol that must end in a place that it cannot go on from.
     paper_return: float
 
     @property
     def lap_cost(self) -> float:
         if self.steps_per_lap is None or self.violations_per_lap is None:
             return np.inf
-        return self.steps_per_lap + VIOLATION_PRICE * self.violations_per_lap
+        stuck = STUCK_PRICE / self.laps_before_stuck if self.laps_before_stuck else 0
+        return self.steps_per_lap + VIOLATION_PRICE * self.violations_per_lap + stuck
 
 
 def first_pass_edges(product: Product) -> np.ndarray:
@@ -62,13 +65,16 @@ def measure(product: Product, actions: np.ndarray, rewards: Rewards) -> Figures:
     lasting = _long_run(chain, finished)
     if lasting is None and finished.any():
         lasting = (0.0, 0.0) if finished[chain.start] else _until(chain, finished[chain.target])[1]
+    laps = None
+    if lasting is None and chain.accepted.any():
+        laps, lasting = _until_stuck(chain)
 
     paper = paper_layer(product, product.tried, rewards)
     returns = np.where(chain.acting, chain.mean(paper.reward[chain.edge]), paper.floor)
     paper_return = factorise(chain.matrix(paper.carry[chain.edge])).solve(returns)[chain.start]
     satisfaction = safely(winning_states(chain, space)[chain.target])
     return Figures(
-        satisfaction, first_pass, first_lap, completion, *lap, *(lasting or (None, None)), float(paper_return)
+        satisfaction, first_pass, first_lap, completion, *lap, *(lasting or (None, None)), laps, float(paper_return)
     )
 
 
@@ -80,8 +86,16 @@ def _until(chain: Chain, arrived: np.ndarray) -> tuple[float, tuple[float | None
         return 0.0, (None, None)
     goes_on_to_arrive = np.where(arrived, 1, reach.chance[chain.target])
     costs = np.stack([reach.chance, chain.mean(goes_on_to_arrive * chain.violated)], axis=1)
-    steps, violations = (reach.factors.solve(costs)[chain.start] / chance).clip(0).tolist()
+    steps, violations = (chain.total(costs, reach.moving) / chance).clip(0).tolist()
     return chance, (steps, violations)
+
+
+def _until_stuck(chain: Chain) -> tuple[float, tuple[float, float]]:
+    """The expected number of laps, and the steps and violations for each, while another lap is possible."""
+    possible = reached_from(chain.size, chain.target, chain.source, chain.source[chain.accepted])
+    amounts = np.stack([chain.mean(chain.accepted), possible, possible * chain.mean(chain.violated)], axis=1)
+    laps, steps, violations = chain.total(amounts, possible[chain.target]).clip(1e-300).tolist()
+    return laps, (steps / laps, violations / laps)
 
 
 def _long_run(chain: Chain, finished: np.ndarray) -> tuple[float | None, float | None] | None:
@@ -99,6 +113,6 @@ def _long_run(chain: Chain, finished: np.ndarray) -> tuple[float | None, float |
         arrived = lapping[chain.target] & going
         reach = chain.reach(arrived, going)
         totals = np.stack([chain.mean(arrived * rate[chain.target]) for rate in rates.T], axis=1)
-        mean = reach.factors.solve(totals)[chain.start] / max(reach.chance[chain.start], 1e-300)
+        mean = chain.total(totals, reach.moving) / max(reach.chance[chain.start], 1e-300)
     steps, violations = mean.clip(0).tolist()
     return steps, violations

@@ -18,7 +18,9 @@ from .figures import Figures, first_pass_edges, measure, winning_states
 PROBABILITY_MARGIN = 0.01
 COST_MARGIN = 0.1
 RETURN_MARGIN = 0.05
+LOITERING = 10  # Times the steps.
 _STANDARD_ERRORS = 2.33  # 95%, for the luckiest of five actions.
+_UNSEEN = 3.0  # An outcome not seen in n tries may still have a chance of 3 / n.
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,8 @@ def estimate(task: Task, policy: Policy, optimum: Plan, experience: Experience) 
         reach = chain.reach(arrived, ~chain.violated)
         after = np.where(arrived & ~chain.violated, 1, reach.moving * reach.chance[chain.target])
         error = np.sqrt(chain.mean((after - reach.chance[chain.source]) ** 2 / tries))
-        margin = _STANDARD_ERRORS * reach.factors.solve(error)[chain.start]
+        unseen = reach.chance * chain.mean(_UNSEEN / tries)
+        margin = chain.total(_STANDARD_ERRORS * error + unseen, reach.moving)
         bounds[name] = max(0.0, float(getattr(verdict.policy, name) - margin))
     return replace(verdict, exact=False, lower_bounds=bounds)
 
@@ -91,7 +94,7 @@ def _judge(optimum: Plan, actions: np.ndarray, task: Task) -> Verdict:
         first_lap if np.array_equal(first_pass, product.accepted) else best_of("first_pass_probability", first_pass),
         first_lap,
     )
-    notes = _notes(product, figures, best)
+    notes = _notes(product, figures, ideal_figures, best)
     return Verdict(
         objective.name,
         True,
@@ -104,11 +107,13 @@ def _judge(optimum: Plan, actions: np.ndarray, task: Task) -> Verdict:
     )
 
 
-def _notes(product: Product, figures: Figures, best: Best) -> tuple[str, ...]:
+def _notes(product: Product, figures: Figures, optimum: Figures, best: Best) -> tuple[str, ...]:
     space = product.space
     if asks_nothing(space):
         return ("The task asks for nothing: a robot that stays at the start meets it. Check its brackets.",)
     if figures.satisfaction_probability > 0:
+        if (figures.steps_per_lap or 0) > 100 * space.world.cells and figures.lap_cost <= 2 * optimum.lap_cost:
+            return ("The safest way is slow: it waits for rare slips, since every direct way has a risk.",)
         return ()
     if best.satisfaction_probability > 0:
         return ("This policy never satisfies the formula: sooner or later it violates it, or stops making progress.",)
@@ -116,7 +121,9 @@ def _notes(product: Product, figures: Figures, best: Best) -> tuple[str, ...]:
         return (f"No policy can satisfy the formula: {reason}.",)
     if space.finished.any() and space.world.stay is None:
         cause = "the robot cannot stand still once it is done, so in the end a slip violates it"
-    elif figures.violations_per_lap:
+    elif optimum.laps_before_stuck is not None:
+        cause = "every lap has some chance of ending where the robot cannot go on, and in the end one does"
+    elif optimum.violations_per_lap:
         cause = "every lap has some chance of a violation, and over endless laps one is certain"
     else:
         cause = "chance keeps taking the robot where the formula needs it not to be"
@@ -130,11 +137,15 @@ def _shortfall(objective: str, figures: Figures, optimum: Figures, best: Best) -
         if figures.paper_return < optimum.paper_return - RETURN_MARGIN * abs(optimum.paper_return):
             return (f"its return is {figures.paper_return:.4g}, and the optimum's is {optimum.paper_return:.4g}",)
     elif best.satisfaction_probability > 0:
-        if figures.satisfaction_probability < best.satisfaction_probability - PROBABILITY_MARGIN:
+        margin = np.clip(0.8 * best.satisfaction_probability, 1e-6, PROBABILITY_MARGIN)
+        if figures.satisfaction_probability < best.satisfaction_probability - margin:
             return (
                 f"it satisfies the formula with probability {figures.satisfaction_probability:.4f}, "
                 f"and {best.satisfaction_probability:.4f} is possible",
             )
+        steps, fewest = figures.first_lap_steps or 0, optimum.first_lap_steps or 0
+        if steps > LOITERING * (fewest + 1) and figures.satisfaction_probability <= optimum.satisfaction_probability:
+            return (f"it loiters, taking {steps:.4g} steps where {fewest:.4g} are as safe",)
     elif figures.completion_probability < optimum.completion_probability - PROBABILITY_MARGIN:
         return (f"it completes a lap with probability {figures.completion_probability:.4f} only",)
     elif figures.lap_cost > (1 + COST_MARGIN) * optimum.lap_cost + 1:

@@ -9,6 +9,7 @@ _ROWS = {
     "completion_probability": "Chance of ending the first lap at all",
     "steps_per_lap": "Steps for each lap",
     "violations_per_lap": "Violations for each lap",
+    "laps_before_stuck": "Laps before it is stuck for good",
     "paper_return": "Return of the paper's rewards",
 }
 
@@ -18,6 +19,7 @@ def describe(verdict: Verdict) -> str:
     redundant = {
         "first_lap_probability": figures.first_lap_probability == figures.first_pass_probability,
         "completion_probability": figures.completion_probability in (1, figures.first_lap_probability),
+        "laps_before_stuck": figures.laps_before_stuck is None,
         "paper_return": verdict.objective != "paper",
     }
     title = "Verdict (exact)" if verdict.exact else "Verdict (an estimate)"
@@ -33,7 +35,7 @@ def describe(verdict: Verdict) -> str:
     if not verdict.exact:
         lines.append(
             "These figures rest on an estimate of the world from recorded experience. The bounds have 95% "
-            "confidence, if no move has an outcome that was never seen."
+            "confidence, if the moves that the policy repeats for ever have no outcome that was never seen."
         )
     return "\n".join([*lines, *verdict.notes, *(f"The policy falls short: {reason}." for reason in verdict.shortfall)])
 

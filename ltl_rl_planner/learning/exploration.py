@@ -83,7 +83,7 @@ def explore(
         wanted = _to_settle(doubt, experience.tries(world), care) if doubt.ratio > 1 else 0
         if plan.objective.chances and len(experience.count) > confirmed:
             on_route = np.repeat(doubt.visits > 1e-3, len(world.actions))
-            wanted = np.maximum(wanted, care.route_tries * on_route)
+            wanted = np.maximum(wanted, min(care.route_tries, max(2000, most_even)) * on_route)
         guess, outcomes = plan.actions, len(experience.count)
         # A small budget is spent in instalments, since each shows where the next is needed.
         if round_number + 1 == MAX_ROUNDS or not (share := top_up(wanted, budget // 12)):

@@ -4,14 +4,17 @@ Equal transitions are merged. Equation (18) is linear in the target, so a move n
 """
 
 import warnings
+from itertools import chain, repeat
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from scipy.sparse import csr_array
 from torch import Tensor
 
 from ..errors import InputError
 from ..planning.objective import Objective
+from ..planning.process import Process
 
 _VALUE_SCALE, _ADVANTAGE_SCALE = 0.1, 0.01
 
@@ -45,6 +48,28 @@ def lay_out(objective: Objective, most_outputs: int) -> Heads:
     return Heads((len(rows), in_row * width), (row * in_row + head % in_row) * width + np.arange(width)[:, None])
 
 
+class _Backup:
+    def __init__(self, matrix: csr_array, reward: np.ndarray, device: torch.device) -> None:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+        parts = [torch.as_tensor(part, device=device) for part in (matrix.indptr, matrix.indices, matrix.data)]
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sparse")
+            self.matrix = torch.sparse_csr_tensor(*parts, matrix.shape)
+        self.reward = torch.as_tensor(reward, device=device)
+
+
+def _without_self_loops(process: Process) -> tuple[csr_array, np.ndarray]:
+    """Each action repeated until it leaves its state. The optimal values are the same, and come far sooner."""
+    matrix = process.matrix.copy()
+    row = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+    loop = matrix.indices == row % process.size
+    repeats = 1 / np.maximum(1 - np.bincount(row[loop], matrix.data[loop], matrix.shape[0]), 1e-12)
+    matrix.data *= repeats[row] * ~loop
+    matrix.eliminate_zeros()
+    return matrix, repeats * process.mean_reward.ravel()
+
+
 class Targets:
     """Under `paper` an output is a scaled Q-value.
 
@@ -60,17 +85,13 @@ class Targets:
             return torch.as_tensor(array, device=device)
 
         self._slots, self._allowed = tensor(heads.slots), tensor(process.allowed)
-        self._reward, self._floor = tensor(process.mean_reward.ravel()), tensor(process.floor.astype(float))
+        self._floor = tensor(process.floor.astype(float))
         self._ceiling = objective.costs(self._floor, torch)
         self._scale = 1 / float(np.abs(process.reward).max(initial=100))
         trained = np.vstack([process.allowed, process.allowed.any(axis=0)])[: len(heads.slots)]
         self.mask = self._place(tensor(trained))
-        matrix = process.matrix.copy()
-        matrix.sum_duplicates()
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sparse")
-            parts = map(tensor, (matrix.indptr, matrix.indices, matrix.data))
-            self._matrix = torch.sparse_csr_tensor(*parts, matrix.shape)
+        self._plain = _Backup(process.matrix, process.mean_reward.ravel(), device)
+        self._hastened = _Backup(*_without_self_loops(process), device)
 
     def _place(self, heads: Tensor) -> Tensor:
         flat = torch.zeros(self._shape[0] * self._shape[1], device=heads.device)
@@ -91,9 +112,9 @@ class Targets:
     def build(self, state_costs: Tensor, backups: int) -> Target:
         """Algorithm 1, lines 18 to 23, for every recorded move; repeated, if `backups` is more than 1."""
         values = self._objective.values(state_costs, torch)
-        for _ in range(backups):
+        for backup in chain(repeat(self._hastened, backups - 1), [self._plain]):
             before = values
-            choices = torch.addmv(self._reward, self._matrix, values).view(self._allowed.shape)
+            choices = torch.addmv(backup.reward, backup.matrix, values).view(self._allowed.shape)
             values = choices.amax(0).clamp_(min=self._floor)
         costs, state, earlier = (self._objective.costs(each, torch) for each in (choices, values, before))
         if self._duelling:

@@ -13,6 +13,7 @@ import spot
 from spot import buddy
 
 _SHAPE = ("parity min odd", "deterministic", "complete", "state-based")
+_MOST_STATES_TO_COMPARE = 400
 _SIGNS = {"And": "&", "Or": "|", "Implies": "->", "Equiv": "<->", "Xor": "xor", "Not": "!"}
 
 
@@ -33,6 +34,8 @@ def build(request: dict[str, Any]) -> dict[str, Any]:
         return {"error": f"it cannot be read:\n{str(error).strip()}"}
     if automaton.num_states() > request["max_states"] or len(automaton.ap()) > request["max_propositions"]:
         return {"too_large": True}
+    if "formula" in request and automaton.num_states() <= _MOST_STATES_TO_COMPARE:
+        _begin_with_a_whole_lap(automaton)
     tables = _tables(automaton)
     return {"understood": understood, "forbidden": _forbidden(automaton, tables["deadlock"]), **tables}
 
@@ -47,6 +50,43 @@ def _bracketed(formula: Any, nested: bool = False) -> str:
         return sign + ("" if sign == "!" or operands[0].startswith("(") else " ") + operands[0]
     text = f" {sign} ".join(operands)
     return f"({text})" if nested else text
+
+
+def _begin_with_a_whole_lap(automaton: Any) -> None:
+    """Spot may enter a patrol part-way round, so that `GF a & GF b` ends its first lap without b.
+
+    Where it does, enter at a state of the same language from which every goal is still to come.
+    """
+    tables = _tables(automaton)
+    good = {state for pair in tables["good"] for state, member in enumerate(pair) if member}
+    partial: set[int] = set()
+    for bit in range(len(tables["propositions"])):
+        without = {(source, target) for source, _, value, target in tables["edges"] if not value >> bit & 1}
+        lasting = good
+        while lasting != (lasting := lasting & _leading_to(lasting, without)):
+            pass
+        if not lasting:  # No endless run does without this proposition.
+            partial |= _leading_to(good, without)
+    if tables["initial"] not in partial:
+        return
+    recurrent, language = tables["recurrent"], spot.language_map(automaton)
+    entries = {
+        language[state]: state for state in range(len(language)) if recurrent[state] and state not in partial | good
+    }
+    if recurrent[initial := tables["initial"]]:
+        automaton.set_init_state(entries.get(language[initial], initial))
+    for edge in automaton.edges():
+        if recurrent[edge.dst] and not recurrent[edge.src] and edge.dst in partial | good:
+            edge.dst = entries.get(language[edge.dst], edge.dst)
+    automaton.purge_unreachable_states()
+
+
+def _leading_to(goals: set[int], edges: set[tuple[int, int]]) -> set[int]:
+    """The states with a path of one edge or more to a goal."""
+    found: set[int] = set()
+    while goals := {source for source, target in edges if target in goals} - found:
+        found |= goals
+    return found
 
 
 def _tables(automaton: Any) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from .restraint import permitted
 from .winning import Winning, find_winning, leads_to
 
 VIOLATION_PRICE = 10_000.0  # In steps.
+SETBACK_PRICE = 1_000.0  # In steps: for entering a Rabin pair's B, as on a `c` under `FG !c`.
 STUCK_PRICE = 1e6  # In steps: for ending up where no lap can be completed.
 EQUALLY_SAFE = 1e-3  # The probability that a shorter way may cost.
 STEP_PRICES = (1e-4, 1e-5, 1e-6, 1e-7, 1e-8)  # The share of the probability that a step costs.
@@ -162,7 +163,11 @@ def _laps(product: Product, allowed: np.ndarray, stuck: np.ndarray, winning: Win
     states = ~winning.hopeful & ~stuck
     if winning.hopeful.any():  # A violation, rolled back, can land where there is hope again.
         states = reached_from(len(states), product.source[going_on], product.target[going_on], np.flatnonzero(states))
-    cost = 1 + VIOLATION_PRICE * product.violated + STUCK_PRICE * trapped
+    # B does not end the run, but a patrol that keeps entering it is no patrol, and may even cut its laps short.
+    automaton, memory = product.space.automaton, product.space.memory
+    in_good_standing = automaton.recurrent[memory] & ~automaton.bad[:, memory].any(axis=0)
+    setback = product.rejected & in_good_standing[product.source]
+    cost = 1 + VIOLATION_PRICE * product.violated + SETBACK_PRICE * setback + STUCK_PRICE * trapped
     return Layer(states, allowed, -cost, going_on.astype(float), -1000 * STUCK_PRICE)
 
 

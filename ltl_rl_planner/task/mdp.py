@@ -20,8 +20,8 @@ def labelled_world(labels: Sequence[Collection[str]], actions: Sequence[str], st
         raise InputError(f"start: {start} is not one of the {len(labels)} states")
     regions: dict[str, np.ndarray] = {}
     for state, names in enumerate(labels):
-        if isinstance(names, str):
-            raise InputError(f"labels: state {state} has the text {names!r}. Give a set of names, as {{{names!r}}}")
+        if isinstance(names, str) or not isinstance(names, Collection):
+            raise InputError(f"labels: state {state} has {names!r}. Give each state a set of names, empty or not")
         for name in names:
             if name not in regions:
                 regions[name] = np.zeros(len(labels), bool)
@@ -44,7 +44,10 @@ def mdp_task(
     """
     actions = len(transitions)
     world = labelled_world(labels, action_names or [str(action) for action in range(actions)], start)
-    matrices = [coo_array(matrix) for matrix in transitions]
+    try:
+        matrices = [coo_array(matrix) for matrix in transitions]
+    except (TypeError, ValueError):
+        matrices = []
     if len(world.actions) != actions or {matrix.shape for matrix in matrices} != {(world.cells, world.cells)}:
         raise InputError(f"transitions: give one {world.cells} x {world.cells} matrix for each action")
     move = np.concatenate([matrix.row.astype(np.int64) * actions + action for action, matrix in enumerate(matrices)])

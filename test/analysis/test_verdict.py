@@ -97,3 +97,46 @@ def test_storm_confirms_a_task_with_a_signal(tmp_path):
     # The robot waits until the door is open, and it shuts on the way in one time in five.
     assert storm.storm_probability(world_model(task), task.settings.formula, tmp_path) == pytest.approx(0.8, abs=1e-5)
     assert train(task).verdict.policy.satisfaction_probability == pytest.approx(0.8)
+
+
+def test_a_certain_success_is_exact_however_long_it_takes(tmp_path):
+    layout = [". . . . . . . . #", ". " * 9, ". " * 9, "h . h . . . . h .", ". . . . . . . . h", "h . h . . # . . h"]
+    layout += [". a . . . . . # .", ". . . . . . # . .", ". . . . . . . . h"]
+    world = {"execution_probability": 0.9, "slip": "sideways", "can_stay": False}
+    verdict = train(make_task(tmp_path, "F a & G !h", layout, world=world)).verdict
+    assert (verdict.policy.satisfaction_probability, verdict.shortfall) == (pytest.approx(1, abs=1e-3), ())
+
+
+@pytest.mark.parametrize("formula", ["GF a & GF b", "GF b & GF a", "(!(a | b) U d) & GF a & GF b"])
+def test_a_patrols_first_lap_visits_every_goal(tmp_path, formula):
+    figures = train(
+        make_task(tmp_path, formula, ["a . . b", ". d . ."], (1, 0), {"execution_probability": 1})
+    ).verdict.policy
+    assert round(figures.first_lap_steps) >= 4
+    assert figures.steps_per_lap == pytest.approx(6)
+
+
+def test_a_patrol_that_a_trap_must_end_still_has_figures_for_a_lap(tmp_path):
+    task = make_task(tmp_path, "GF a & GF b", ["a . b", ". . .", ". . *"], world={"execution_probability": 0.95})
+    result = train(task)
+    assert 4 < result.verdict.policy.steps_per_lap < 6
+    assert 100 < result.verdict.policy.laps_before_stuck < 10_000
+    assert "cannot go on" in result.verdict.notes[0]
+    assert evaluate(task, replace(result.policy, actions=np.full_like(result.policy.actions, 4))).shortfall
+
+
+def test_a_policy_that_gets_there_by_wandering_falls_short(tmp_path):
+    task = make_task(tmp_path, "F a", [". . . . a"] * 2, world={"execution_probability": 0.7})
+    policy = train(task).policy
+    verdict = evaluate(task, replace(policy, actions=np.full_like(policy.actions, 3)))
+    assert (verdict.policy.satisfaction_probability, "loiters" in verdict.shortfall[0]) == (1, True)
+
+
+@pytest.mark.parametrize("tries", [3, 40])
+def test_the_bound_allows_for_slips_that_were_never_seen(tmp_path, tries):
+    task = make_task(tmp_path, "F a & G !h", [". . . . a", "h h h h ."], world={"execution_probability": 0.9})
+    for seed in range(20):
+        result = train(task, Simulator(task.world, task.dynamics, seed).sample(np.full(50, tries)))
+        truth = evaluate(task, result.policy).policy.satisfaction_probability
+        assert result.verdict.lower_bounds["satisfaction_probability"] <= truth
+        assert result.policy.shortfall or tries >= 30

@@ -126,3 +126,13 @@ def test_published_grids_reach_their_optima(learner):
         verdict = train(load_task(REFERENCE / "tasks" / name, {"learner": learner})).verdict
         assert verdict.best.satisfaction_probability == pytest.approx(optimum, abs=1e-5), name
         assert verdict.policy.satisfaction_probability > optimum - 0.01, name
+
+
+def test_a_patrol_does_not_cut_its_laps_short_through_a_region_that_it_should_leave_for_good(tmp_path):
+    task = make_task(
+        tmp_path, "GF a & GF b & FG !c", ["a c c c b", *[". . . . ."] * 3], world={"execution_probability": 0.95}
+    )
+    policy, world, cell, visited = train(task).policy, task.world, task.world.start, []
+    for step in walk(task, policy, 100):
+        visited += world.labels(cell := int(world.aims[cell, step.action.value]))
+    assert (visited.count("c"), visited.count("a") > 3, visited.count("b") > 3) == (0, True, True)
