@@ -72,9 +72,10 @@ def drive(answerer, steps, pause=0.002):
                 pose.header.stamp.sec, pose.pose.position.z = move, float(move)
                 pose.pose.position.x, pose.pose.position.y = world.grid.centre(*world.grid.places[cell].tolist())
                 letter = Labels(header=pose.header, run=1, move=move, names=sorted(world.labels(cell)), simulated=True)
-                labels.publish(letter)
                 sent = time.perf_counter()
                 poses.publish(pose)
+                if answerer == "planner":
+                    labels.publish(letter)
                 while move not in heard:
                     executor.spin_once(1)
                 seconds.append(heard[move] - sent)

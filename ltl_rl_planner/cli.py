@@ -67,11 +67,17 @@ def _task(arguments: argparse.Namespace) -> "Task":
 
 def check(arguments: argparse.Namespace) -> int:
     """Show what was understood, or what is wrong. It trains nothing."""
-    from .task.overview import overview
+    from concurrent.futures import ThreadPoolExecutor
+
+    from .logic.translate import translate
     from .task.site import load_site
-    from .task.task import task_at
 
     site = load_site([arguments.task], overrides(arguments))
+    with ThreadPoolExecutor(1) as pool:  # Spot works while SciPy loads. Translations are cached.
+        if site.settings.formula:
+            pool.submit(translate, site.settings.formula, site.world.names)
+        from .task.overview import overview
+        from .task.task import task_at
     print(overview(site, task_at(site)))
     return 0
 

@@ -62,6 +62,8 @@ class Result:
             kind = (
                 "one-step targets" if backups == 1 else f"targets of up to {backups:,} backups (in effect model-based)"
             )
+            if solves := summary["target_solves"]:
+                kind += f", {solves} of them after a linear solve"
             lines.append(f"The network made {summary['passes']:,} passes on {summary['device']}, with {kind}.")
         if thin := summary["thin_cells"]:
             cells = ", ".join(thin[:12]) + (", ... (see summary.json)" if len(thin) > 12 else "")

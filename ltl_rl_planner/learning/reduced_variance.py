@@ -29,6 +29,7 @@ MAX_BACKUP_WORK = 2e10  # Transitions read, over all backups.
 _PRECISION = 3e-5  # The share of a cost that single precision blurs.
 _DIVERGING = 5.0  # Times the first error.
 _LONG_HOLD = 8  # Passes. Long targets are held for this many, and short ones for one.
+_MOST_BACKUPS = 2000  # Longer targets start from the exact values of the greedy policy, which is quicker.
 _SMALL = 400  # Rows up to which targets start as the paper's one step.
 
 
@@ -143,7 +144,7 @@ def learn(plan: Plan, settings: TrainingSettings, progress: Progress) -> Learned
     targets = Targets(objective, heads, device)
     # Unless told otherwise, targets lengthen for as long as the values have not settled.
     backups = settings.target_backups or (1 if rows <= _SMALL else 8 * math.isqrt(objective.process.size))
-    work, refreshes, expected, first_gap = 0.0, 0, 0, None
+    work, refreshes, expected, solves, first_gap = 0.0, 0, 0, 0, None
     with working_on(device, rows):
         network = QNetwork(rows, settings.hidden_units, outputs, settings.seed, device)
         optimiser = PrimalDual(network, targets.mask, settings.seed)
@@ -151,6 +152,8 @@ def learn(plan: Plan, settings: TrainingSettings, progress: Progress) -> Learned
         while True:
             # Line 30. The target network is needed only for these outputs, so they stand in for its weights.
             state_costs, costs = targets.read(fitter.outputs)
+            if solves or (settings.target_backups is None and backups > _MOST_BACKUPS):
+                state_costs, solves = targets.of_greedy_policy(costs), solves + 1
             target = targets.build(state_costs, backups)
             unsettled, gap = _gaps(costs, target, backups)
             first_gap = first_gap or max(gap, 2.0)
@@ -163,13 +166,19 @@ def learn(plan: Plan, settings: TrainingSettings, progress: Progress) -> Learned
             hold = _LONG_HOLD if backups >= 16 else 1
             fitter.fit(target.outputs, min(hold, settings.max_passes - optimiser.passes))
             expected = backups
-            if settings.target_backups is None and unsettled > 1 and (backups >= 16 or refreshes % 16 == 0):
+            if (
+                settings.target_backups is None
+                and not solves
+                and unsettled > 1
+                and (backups >= 16 or refreshes % 16 == 0)
+            ):
                 backups *= 2
 
     notes = {
         "device": str(device),
         "passes": optimiser.passes,
         "target_backups": backups,
+        "target_solves": solves,
         "back_offs": fitter.back_offs,
         "converged": gap <= 1,
     }

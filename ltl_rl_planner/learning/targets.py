@@ -14,7 +14,7 @@ from torch import Tensor
 
 from ..errors import InputError
 from ..planning.objective import Objective
-from ..planning.process import Process
+from ..planning.process import Process, evaluate
 
 _VALUE_SCALE, _ADVANTAGE_SCALE = 0.1, 0.01
 
@@ -108,6 +108,11 @@ class Targets:
             return state, actions.where(self._allowed, torch.inf)
         actions = (-heads / self._scale).where(self._allowed, torch.inf)
         return actions.amin(0).minimum(self._ceiling), actions
+
+    def of_greedy_policy(self, costs: Tensor) -> Tensor:
+        """The costs of the states under the network's greedy policy: the limit of its backups, by a linear solve."""
+        values = evaluate(self._objective.process, costs.argmin(0).cpu().numpy()).values
+        return torch.as_tensor(self._objective.costs(values), device=costs.device)
 
     def build(self, state_costs: Tensor, backups: int) -> Target:
         """Algorithm 1, lines 18 to 23, for every recorded move; repeated, if `backups` is more than 1."""

@@ -51,29 +51,30 @@ def from_tables(tables: dict[str, Any]) -> Automaton:
     )
 
 
-@lru_cache(maxsize=32)
 def _ask_spot(kind: str, text: str) -> Translation:
-    too_large = InputError(
-        "its automaton is past the limit of {max_states:,} states, {max_propositions} propositions, or "
-        "{seconds} s and {megabytes} MB to build. Split the task, or fix the order of its goals".format(
-            **LIMITS, megabytes=LIMITS["max_bytes"] // 2**20
-        )
-    )
-    try:
-        process = subprocess.run(
-            [sys.executable, str(Path(__file__).with_name("spot_process.py"))],
-            input=json.dumps({kind: text, **LIMITS}),
-            capture_output=True,
-            text=True,
-            timeout=LIMITS["seconds"],
-        )
-    except subprocess.TimeoutExpired:
-        raise too_large from None
-    if "ModuleNotFoundError" in process.stderr:
-        raise InputError("reading it needs Spot. Run `pip install spottl`, or install conda-forge's spot")
-    reply: dict[str, Any] = json.loads(process.stdout) if process.returncode == 0 else {"too_large": True}
+    reply = _run_spot(kind, text)
     if "too_large" in reply:
-        raise too_large
+        raise InputError(
+            "its automaton is past the limit of {max_states:,} states, {max_propositions} propositions, or "
+            "{seconds} s and {megabytes} MB to build. Split the task, or fix the order of its goals".format(
+                **LIMITS, megabytes=LIMITS["max_bytes"] // 2**20
+            )
+        )
     if "error" in reply:
         raise InputError(reply["error"])
     return Translation(from_tables(reply), reply["understood"], tuple(reply["forbidden"]))
+
+
+@lru_cache(maxsize=8)
+def _run_spot(kind: str, text: str) -> dict[str, Any]:
+    command = [sys.executable, str(Path(__file__).with_name("spot_process.py"))]
+    request = json.dumps({kind: text, **LIMITS})
+    try:
+        process = subprocess.run(command, input=request, capture_output=True, text=True, timeout=LIMITS["seconds"])
+    except subprocess.TimeoutExpired:
+        return {"too_large": True}
+    if "ModuleNotFoundError" in process.stderr:
+        raise InputError("reading it needs Spot. Run `pip install spottl`, or install conda-forge's spot")
+    if process.returncode == 1 and "Traceback" in process.stderr and "MemoryError" not in process.stderr:
+        raise RuntimeError(f"Spot failed:\n{process.stderr}")
+    return json.loads(process.stdout) if process.returncode == 0 else {"too_large": True}

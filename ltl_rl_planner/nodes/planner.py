@@ -4,6 +4,7 @@ import array
 import time
 from argparse import Namespace
 from functools import partial
+from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from ltl_rl_msgs.msg import Action, Status
@@ -55,6 +56,14 @@ class Planner(TaskNode):
             self.create_service(Trigger, command, partial(self._on_command, command))
         self.every(HEARTBEAT, self._beat)
         self._update()
+
+    def make_executor(self) -> Any:
+        """The default executor rebuilds its wait set for each message, which doubles the time to answer a letter."""
+        try:
+            from rclpy.experimental import EventsExecutor
+        except ImportError:  # Early releases of Jazzy lack it.
+            return super().make_executor()
+        return EventsExecutor()
 
     def _saved_policy(self, path: str) -> Policy:
         policy = Policy.load(path)

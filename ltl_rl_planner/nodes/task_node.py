@@ -39,6 +39,9 @@ class TaskNode(Node):
             if value not in (None, [], {}):
                 self.declare_parameter(key, value, ParameterDescriptor(read_only=key not in self.WRITABLE))
 
+    def make_executor(self) -> Any:
+        return SingleThreadedExecutor()
+
     def every(self, seconds: float, callback: Callable[[], None]) -> Any:
         """A timer that fires even when simulated time stands still."""
         return self.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
@@ -67,7 +70,8 @@ def spin(create: Callable[[], TaskNode], ros_arguments: Sequence[str], interrupt
     except RuntimeError as error:
         raise InputError(f"ROS refused the arguments: {error}") from None
     try:
-        node, executor = create(), SingleThreadedExecutor()
+        node = create()
+        executor = node.make_executor()
         executor.add_node(node)
         try:
             while node.exit_code is None and not interrupted.is_set():
