@@ -63,7 +63,7 @@ class Result:
                 "one-step targets" if backups == 1 else f"targets of up to {backups:,} backups (in effect model-based)"
             )
             if solves := summary["target_solves"]:
-                kind += f", {solves} of them after a linear solve"
+                kind += f", {solves} of them begun by a linear solve"
             lines.append(f"The network made {summary['passes']:,} passes on {summary['device']}, with {kind}.")
         if thin := summary["thin_cells"]:
             cells = ", ".join(thin[:12]) + (", ... (see summary.json)" if len(thin) > 12 else "")

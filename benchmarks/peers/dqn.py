@@ -17,7 +17,7 @@ from ltl_rl_planner.planning.objective import plan
 from ltl_rl_planner.world.simulator import Simulator
 
 SETTINGS = {"learning_rate": 3e-4, "batch_size": 256, "target_update_interval": 400}
-GRID = {"learning_rate": [1e-3, 3e-4], "batch_size": [128, 512], "target_update_interval": [400, 2000]}
+GRID = {"learning_rate": [3e-4, 1e-4, 3e-5], "batch_size": [64], "target_update_interval": [400, 2000]}
 STEPS_BETWEEN_SCORES = 4000
 
 
@@ -55,7 +55,7 @@ def time_to_one_percent(name, seed, seconds, settings=SETTINGS):
         env,
         gamma=task.rewards.discount,
         exploration_final_eps=1.0,
-        learning_starts=1000,
+        learning_starts=250 * task.space.size,
         train_freq=8,
         policy_kwargs={"net_arch": [400, 300]},
         seed=seed,

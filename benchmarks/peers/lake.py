@@ -18,7 +18,7 @@ from ltl_rl_planner import load_task, train_on_env
 from ltl_rl_planner.world.simulator import Simulator
 
 TASK = Path(__file__).parents[1] / "tasks" / "lcrl_lake_4.yaml"
-SETTINGS = {"learning_rate": 0.9, "epsilon": 0.1, "episode_steps": 4000}
+SETTINGS = {"learning_rate": 0.9, "epsilon": 0.1, "episode_steps": 300}
 GRID = {"learning_rate": [0.9, 0.3, 0.1], "epsilon": [0.1, 0.02], "episode_steps": [4000, 300]}
 _LCRL_NAMES = {"g1": "goal1", "g2": "goal2", "g3": "goal3", "g4": "goal4", "u": "unsafe"}
 

@@ -8,7 +8,6 @@ As printed the method does not learn. It differs here in three ways, besides the
 - The step sizes come from the curvature, and halve if the error starts to grow.
 """
 
-import math
 from itertools import pairwise
 
 import numpy as np
@@ -20,17 +19,13 @@ from ..task.schema import TrainingSettings
 from .devices import choose_device, replayed, working_on
 from .learner import Learned, Progress
 from .network import QNetwork
-from .targets import Target, Targets, lay_out
+from .schedule import Schedule
+from .targets import Targets, lay_out
 
 BLOCKS = 4
 PRIMAL_STEP, DUAL_STEP = 0.7, 0.6  # For a whole pass. The primal's is relative to the squared curvature.
-SETTLED = 0.01  # In steps: the largest Bellman residual, and loss by a greedy action, that ends training.
-MAX_BACKUP_WORK = 2e10  # Transitions read, over all backups.
-_PRECISION = 3e-5  # The share of a cost that single precision blurs.
 _DIVERGING = 5.0  # Times the first error.
 _LONG_HOLD = 8  # Passes. Long targets are held for this many, and short ones for one.
-_MOST_BACKUPS = 2000  # Longer targets start from the exact values of the greedy policy, which is quicker.
-_SMALL = 400  # Rows up to which targets start as the paper's one step.
 
 
 class Saga:
@@ -137,59 +132,34 @@ class Fitter:
 
 def learn(plan: Plan, settings: TrainingSettings, progress: Progress) -> Learned:
     """Fit the network to targets made from its own values, until it agrees with them. The plan's solution is unused."""
-    objective = plan.objective
-    heads = lay_out(objective, int(0.8 * min(settings.hidden_units)))
+    heads = lay_out(plan.objective, int(0.8 * min(settings.hidden_units)))
     rows, outputs = heads.shape
     device = choose_device(settings.device, rows)
-    targets = Targets(objective, heads, device)
-    # Unless told otherwise, targets lengthen for as long as the values have not settled.
-    backups = settings.target_backups or (1 if rows <= _SMALL else 8 * math.isqrt(objective.process.size))
-    work, refreshes, expected, solves, first_gap = 0.0, 0, 0, 0, None
     with working_on(device, rows):
+        targets = Targets(plan.objective, heads, device)
+        schedule = Schedule(targets, rows, settings.target_backups)
         network = QNetwork(rows, settings.hidden_units, outputs, settings.seed, device)
         optimiser = PrimalDual(network, targets.mask, settings.seed)
         fitter = Fitter(optimiser, targets.mask)
         while True:
             # Line 30. The target network is needed only for these outputs, so they stand in for its weights.
             state_costs, costs = targets.read(fitter.outputs)
-            if solves or (settings.target_backups is None and backups > _MOST_BACKUPS):
-                state_costs, solves = targets.of_greedy_policy(costs), solves + 1
-            target = targets.build(state_costs, backups)
-            unsettled, gap = _gaps(costs, target, backups)
-            first_gap = first_gap or max(gap, 2.0)
-            progress("learning", min(1, max(0, 1 - math.log(max(gap, 1)) / math.log(first_gap))))
-            refreshes, work = refreshes + 1, work + backups * (len(objective.process.row) + 20_000)
-            if gap <= 1 or optimiser.passes >= settings.max_passes or work > MAX_BACKUP_WORK:
+            target = schedule.refresh(state_costs, costs)
+            progress("learning", schedule.progress)
+            if schedule.over or optimiser.passes >= settings.max_passes:
                 break
-            if backups != expected:
-                fitter.expect(target.outputs)
-            hold = _LONG_HOLD if backups >= 16 else 1
-            fitter.fit(target.outputs, min(hold, settings.max_passes - optimiser.passes))
-            expected = backups
-            if (
-                settings.target_backups is None
-                and not solves
-                and unsettled > 1
-                and (backups >= 16 or refreshes % 16 == 0)
-            ):
-                backups *= 2
+            if schedule.new_kind:
+                fitter.expect(target)
+            fitter.fit(target, min(_LONG_HOLD if schedule.long else 1, settings.max_passes - optimiser.passes))
 
     notes = {
         "device": str(device),
         "passes": optimiser.passes,
-        "target_backups": backups,
-        "target_solves": solves,
+        "target_backups": schedule.most_backups,
+        "target_solves": schedule.solves,
         "back_offs": fitter.back_offs,
-        "converged": gap <= 1,
+        "converged": schedule.converged,
     }
     weights = {**network.layers._asdict(), "first_output": network.first_output}
     arrays = {name: tensor.cpu().numpy() for name, tensor in weights.items()}
     return Learned(costs.cpu().numpy(), notes, arrays | {"slots": heads.slots})
-
-
-def _gaps(costs: Tensor, target: Target, backups: int) -> tuple[float, float]:
-    """In tolerances: the largest Bellman residual, and the larger of that and the most that a greedy action loses."""
-    best, taken = target.costs.amin(0), target.costs.gather(0, costs.argmin(0, keepdim=True))[0]
-    tolerance = SETTLED + _PRECISION * best.abs().nan_to_num(posinf=0) / backups
-    residual = float((target.change / tolerance).max())
-    return residual, max(residual, float(((taken - best).nan_to_num() / tolerance).max()))

@@ -75,19 +75,26 @@ def stack(product: Product, *layers: Layer) -> Process:
     size = product.space.size
     covered = np.concatenate([layer.states for layer in layers])
     number, states = np.cumsum(covered) - 1, covered.sum()
-    parts = []
+    parts: list[list[np.ndarray]] = []
     for level, layer in enumerate(layers):
+        if parts and not layer.states.any():
+            continue
+        own = number[level * size : (level + 1) * size]
         edge = np.flatnonzero((layer.allowed & layer.states).ravel()[product.row])
-        row = product.row[edge] // size * states + number[level * size + product.source[edge]]
-        target = np.where(layer.carry[edge] > 0, number[level * size + product.target[edge]], 0)
-        parts.append((edge, row, target, product.probability[edge], layer.reward[edge], layer.carry[edge]))
-    columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
-    order = np.argsort(columns[1], kind="stable")
+        row = (np.arange(len(layer.allowed))[:, None] * states + own).ravel()[product.row[edge]]
+        carry = layer.carry[edge]
+        target = own[product.target[edge]] * (carry > 0)
+        parts.append([edge, row, target, product.probability[edge], layer.reward[edge], carry])
+    columns = max(parts, key=lambda part: len(part[0]))
+    if len(columns[0]) < sum(len(part[0]) for part in parts):  # The layers' rows interleave.
+        columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
+        order = np.argsort(columns[1], kind="stable")
+        columns = [column[order] for column in columns]
     return Process(
         np.flatnonzero(covered) % size,
         np.ascontiguousarray(np.hstack([layer.allowed for layer in layers])[:, covered]),
         np.repeat([layer.floor for layer in layers], size)[covered],
-        *(column[order] for column in columns),
+        *columns,
     )
 
 

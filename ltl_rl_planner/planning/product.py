@@ -129,7 +129,7 @@ class Product:
     @cached_property
     def tried(self) -> np.ndarray:
         """[actions, size]: the actions whose outcomes are known."""
-        return self.chance(self.probability > 0) > 0
+        return np.bincount(self.row, minlength=self.space.actions * self.space.size).reshape(-1, self.space.size) > 0
 
 
 def build_product(space: ProductSpace, dynamics: Dynamics) -> Product:
