@@ -1,6 +1,6 @@
 """Stable-Baselines3's DQN on a task's product, with the same layer sizes and the same freedom to sample any state.
 
-`python -m peers.dqn`, in this folder's parent, runs the search that chose SETTINGS.
+`python -m peers.dqn`, in this folder's parent, tries each candidate in GRID for 40 s on case 1.
 """
 
 import itertools
@@ -16,16 +16,21 @@ from ltl_rl_planner import load_task
 from ltl_rl_planner.planning.objective import plan
 from ltl_rl_planner.world.simulator import Simulator
 
-SETTINGS = {"learning_rate": 3e-4, "batch_size": 256, "target_update_interval": 400}
-GRID = {"learning_rate": [3e-4, 1e-4, 3e-5], "batch_size": [64], "target_update_interval": [400, 2000]}
+SETTINGS = {"reward_scale": 0.03, "learning_rate": 3e-4, "batch_size": 256, "target_update_interval": 400}
+GRID = {
+    "reward_scale": [0.01, 0.03, 0.1, 1],
+    "learning_rate": [1e-3, 3e-4, 1e-4],
+    "batch_size": [64, 256],
+    "target_update_interval": [400, 2000],
+}
 STEPS_BETWEEN_SCORES = 4000
 
 
 class EvenSamples(gymnasium.Env):
     """Every episode is one move from a random pair. A truncated episode is bootstrapped, so nothing is lost."""
 
-    def __init__(self, task, seed):
-        self.task, self.rewards = task, task.rewards
+    def __init__(self, task, seed, reward_scale):
+        self.task, self.rewards, self.reward_scale = task, task.rewards, reward_scale
         self.simulator, self.random = Simulator(task.world, task.dynamics, seed), np.random.default_rng(seed)
         one_hot = np.eye(task.world.states)[task.space.state], np.eye(task.automaton.states)[task.space.memory]
         self.features = np.hstack(one_hot).astype(np.float32)
@@ -39,7 +44,7 @@ class EvenSamples(gymnasium.Env):
     def step(self, action):
         space = self.task.space
         outcome = space.enter(self.simulator.step(space.state[self.pair], int(action)), space.memory[self.pair])
-        reward = self.rewards.of(outcome) / -self.rewards.deadlock
+        reward = self.rewards.of(outcome) * self.reward_scale
         return self.features[outcome.state], float(reward), bool(outcome.accepted), not outcome.accepted, {}
 
 
@@ -49,7 +54,8 @@ def time_to_one_percent(name, seed, seconds, settings=SETTINGS):
     task = load_task(name)
     optimum = plan(task.true_product, "paper", task.rewards).actions
     best = score(task, lambda *_: optimum).paper_return
-    env = EvenSamples(task, seed)
+    settings = dict(settings)
+    env = EvenSamples(task, seed, settings.pop("reward_scale"))
     model = DQN(
         "MlpPolicy",
         env,
