@@ -17,7 +17,7 @@ class Option(NamedTuple):
 TASK_OPTIONS = {
     "formula": Option("formula", "a formula, in place of the task's"),
     "objective": Option("objective", "safest or paper"),
-    "learner": Option("learner", "reduced_variance or model_based"),
+    "learner": Option("learner", "reduced_variance, sgd, momentum, tabular, model_based or coupled"),
     "seed": Option("training.seed", "the seed of the simulator and the learner"),
     "device": Option("training.device", "auto, cpu or cuda"),
     "slip_from": Option("world.slip_from", "a robot's recorded moves, to estimate the world's slip from"),

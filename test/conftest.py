@@ -11,3 +11,13 @@ def graph(tmp_path):
     logs = graph.close()
     print(*logs, sep="\n-----\n")
     assert not any("Traceback" in log for log in logs)
+
+
+@pytest.fixture
+def doubles():
+    import torch
+
+    torch.set_default_dtype(torch.float64)
+    torch.manual_seed(0)
+    yield
+    torch.set_default_dtype(torch.float32)

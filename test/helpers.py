@@ -10,6 +10,7 @@ from ltl_rl_planner import InputError, load_task
 from ltl_rl_planner.analysis.figures import measure
 from ltl_rl_planner.planning.objective import plan
 
+LEARNERS = "reduced_variance", "sgd", "momentum", "tabular", "model_based", "coupled"
 REFERENCE = Path(__file__).parents[2] / "shared"
 needs_reference = pytest.mark.skipif(not REFERENCE.is_dir(), reason="the reference tasks and maps are not here")
 

@@ -5,9 +5,9 @@ import math
 import torch
 from torch import Tensor
 
+from .learner import SETTLED
 from .targets import Target, Targets
 
-SETTLED = 0.01  # In steps: the largest Bellman residual, and loss by a greedy action, that ends training.
 _PRECISION = 3e-5  # The share of a cost that single precision blurs.
 _SMALL = 400  # Rows up to which targets start as the paper's one step.
 _LONG = 16  # Backups. Shorter targets double after this many refreshes, and longer ones after each.

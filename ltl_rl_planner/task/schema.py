@@ -144,6 +144,27 @@ class RewardSettings(Section):
         return self
 
 
+class PrintedSettings(Section):
+    """Algorithm 1 to the letter, for `learner: reduced_variance`. The paper gives none of these values."""
+
+    enabled: bool = False
+    transitions: Count = 1000
+    episode_steps: Count = 100
+    epsilon: Probability = 0.5
+    probabilities: tuple[Positive, ...] = ()
+    growing_batch: bool = False
+    steps: Count = 5000
+    target_period: Count = 100
+    primal_step: Positive = 1e-9
+    dual_step: Positive = 1e-3
+
+    @model_validator(mode="after")
+    def _one_for_each(self) -> "PrintedSettings":
+        if self.probabilities and len(self.probabilities) != self.transitions:
+            raise ValueError("give as many `probabilities` as `transitions`")
+        return self
+
+
 class TrainingSettings(Section):
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
     device: Annotated[str, AnyCase] = "auto"
@@ -151,6 +172,7 @@ class TrainingSettings(Section):
     max_passes: Count = 10_000
     hidden_units: tuple[Units, Units] = (400, 300)
     target_backups: Annotated[int, Field(ge=1, le=10**6)] | None = None
+    printed: PrintedSettings = Field(default_factory=PrintedSettings)
 
 
 class RobotSettings(Section):
@@ -200,7 +222,9 @@ class LearningSettings(Section):
     formula: str = ""
     automaton: str = ""
     objective: Annotated[Literal["safest", "paper"], AnyCase] = "safest"
-    learner: Annotated[Literal["reduced_variance", "model_based"], AnyCase] = "reduced_variance"
+    learner: Annotated[Literal["reduced_variance", "sgd", "momentum", "tabular", "model_based", "coupled"], AnyCase] = (
+        "reduced_variance"
+    )
     soft: bool = False
     rewards: RewardSettings = Field(default_factory=RewardSettings)
     training: TrainingSettings = Field(default_factory=TrainingSettings)

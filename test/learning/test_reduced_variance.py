@@ -9,17 +9,10 @@ from ltl_rl_planner import InputError, load_task, train
 from ltl_rl_planner.learning import network as architecture
 from ltl_rl_planner.learning import reduced_variance
 from ltl_rl_planner.learning.network import QNetwork
-from ltl_rl_planner.learning.reduced_variance import PrimalDual, Saga
+from ltl_rl_planner.learning.reduced_variance import PrimalDual
+from ltl_rl_planner.learning.saga import Saga
 
 CPU = torch.device("cpu")
-
-
-@pytest.fixture
-def doubles():
-    torch.set_default_dtype(torch.float64)
-    torch.manual_seed(0)
-    yield
-    torch.set_default_dtype(torch.float32)
 
 
 def objective_gradients(network, weights, dual, rows, target, mask):
@@ -165,7 +158,7 @@ def test_more_automaton_states_than_units_are_spread_over_rows(tmp_path):
 
 def test_a_step_never_reads_a_value_back_so_a_cuda_graph_can_hold_it(monkeypatch):
     # Tensors on the meta device have no values: a step that waited for one would raise.
-    monkeypatch.setattr(PrimalDual, "_top_curvature", lambda optimiser: 1.0)
+    monkeypatch.setattr(PrimalDual, "top_curvature", lambda optimiser: 1.0)
     meta = torch.device("meta")
     optimiser = PrimalDual(QNetwork(12, (16, 12), 6, seed=0, device=meta), torch.ones(12, 6, device=meta), seed=0)
     held = [optimiser.dual, optimiser.network.weights, optimiser.dual_table.table, optimiser.primal_table.mean]

@@ -9,7 +9,7 @@ import time
 
 import numpy as np
 import pytest
-from helpers import write_task
+from helpers import LEARNERS, write_task
 from ltl_rl_msgs.action import Train
 from ltl_rl_msgs.msg import Labels, Status
 from ltl_rl_msgs.msg import Policy as PolicyMessage
@@ -21,7 +21,7 @@ from rclpy.parameter import Parameter
 from ros_graph import LATCHED, wait_for
 from visualization_msgs.msg import MarkerArray
 
-from ltl_rl_planner import Policy, load_task, train
+from ltl_rl_planner import Policy, evaluate, load_task, train
 
 QUICK = "--learner=model_based", "--step-seconds=0"
 ROOMS = ["a . . . b", ". . c . .", "d . . . e"]
@@ -39,6 +39,15 @@ def test_case_1_trains_over_ros_drives_to_the_end_and_is_reused(graph):
     assert np.array_equal(Policy.load(saved).actions, train("case1").policy.actions)
     code, again = finish(graph.cli("run", "case1", "--step-seconds=0"))
     assert (code, "Reusing the saved policy" in again, "Training for" in again) == (0, True, False)
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_every_learner_gets_case_1_within_two_percent_through_the_trainer(graph, learner):
+    policies = graph.listen(PolicyMessage, "/policy", LATCHED)
+    for node in "gridworld", "trainer":
+        graph.node(node, "--task=case1", f"--learner={learner}")
+    policy = Policy.from_bytes(wait_for(lambda: policies)[0].data.tobytes())
+    assert evaluate(load_task("case1"), policy).policy.paper_return > 1.02 * -99.98
 
 
 def test_case_2_ends_after_its_laps_and_the_planner_matches_a_replay(graph):

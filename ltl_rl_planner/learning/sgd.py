@@ -1,0 +1,34 @@
+"""Plain stochastic gradient descent on the squared error (2), with the same network and targets."""
+
+import torch
+from torch import Tensor
+
+from ..planning.objective import Plan
+from ..task.schema import TrainingSettings
+from .fitting import Optimiser, fit_network
+from .learner import Learned, Progress
+from .network import QNetwork
+
+STEP = 1.0  # Relative to the curvature.
+
+
+class Sgd(Optimiser):
+    momentum = 0.0
+
+    def __init__(self, network: QNetwork, mask: Tensor, seed: int) -> None:
+        super().__init__(network, mask, seed)
+        self._rate, self._velocity = STEP * (1 - self.momentum) / self.top_curvature(), torch.zeros_like(self.gradient)
+
+    def back_off(self) -> None:
+        super().back_off()
+        self._rate /= 2
+        self._velocity.zero_()
+
+    def step(self, block: int, target: Tensor) -> None:
+        self.error_gradient(block, target)
+        direction = self._velocity.mul_(self.momentum).add_(self.gradient) if self.momentum else self.gradient
+        self.network.weights.add_(direction, alpha=self._rate)
+
+
+def learn(plan: Plan, settings: TrainingSettings, progress: Progress) -> Learned:
+    return fit_network(plan.objective, settings, progress, Sgd)
