@@ -4,7 +4,7 @@ export PATH := $(VENV)/bin:$(PATH)
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 export ROS_DOMAIN_ID ?= 17
 
-.PHONY: setup demo warehouse test lint bench clean
+.PHONY: setup demo warehouse test lint bench reproduce clean
 
 setup: .venv/.messages install/.built
 
@@ -25,6 +25,9 @@ lint: .venv/.test-tools
 
 bench: setup .venv/.peers
 	python benchmarks/run.py $(if $(WAREHOUSE),--warehouse "$(WAREHOUSE)") $(BENCH)
+
+reproduce: setup .venv/.test-tools
+	python experiments/reproduce.py docs/figures
 
 clean:
 	rm -rf .venv build install log

@@ -12,7 +12,7 @@ setup(
     license="GPL-3.0-or-later",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["py.typed", "config/*"]},
+    package_data={NAME: ["py.typed", "report/*.html", "config/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -20,7 +20,9 @@ setup(
         (f"share/{NAME}/launch", glob("launch/*.launch.py")),
     ],
     install_requires=[
+        "jinja2>=3",
         "joblib>=1.3",
+        "matplotlib>=3.6",
         "numpy>=1.26",
         "pillow>=10",
         "pydantic>=2.5",

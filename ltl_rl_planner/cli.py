@@ -41,6 +41,9 @@ def _parser() -> argparse.ArgumentParser:
     for each in commands[train], commands[sweep]:
         each.add_argument("--out", type=Path, required=True, metavar="DIR", help="where to write the results")
         each.add_argument("--experience", metavar="FILE", help="learn from this alone, with no new samples")
+    commands[train].add_argument(
+        "--pictures", choices=["png", "svg"], help="also write the report's pictures, and a GIF"
+    )
     commands[sweep].add_argument("--seeds", nargs="+", default=[], metavar="N", help="default: the task's")
     commands[sweep].add_argument("--formulas", nargs="+", default=[], metavar="LTL", help="default: the task's")
     commands[sweep].add_argument("--jobs", type=int, default=0, help="how many to train at once (default: a core each)")
@@ -67,17 +70,11 @@ def _task(arguments: argparse.Namespace) -> "Task":
 
 def check(arguments: argparse.Namespace) -> int:
     """Show what was understood, or what is wrong. It trains nothing."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    from .logic.translate import translate
+    from .task.overview import overview
     from .task.site import load_site
+    from .task.task import task_at
 
     site = load_site([arguments.task], overrides(arguments))
-    with ThreadPoolExecutor(1) as pool:  # Spot works while SciPy loads. Translations are cached.
-        if site.settings.formula:
-            pool.submit(translate, site.settings.formula, site.world.names)
-        from .task.overview import overview
-        from .task.task import task_at
     print(overview(site, task_at(site)))
     return 0
 
@@ -96,7 +93,11 @@ def train(arguments: argparse.Namespace) -> int:
     with progress_bars() as progress, blame(arguments.task):
         result = training.train(task, experience, progress=progress)
     result.save(arguments.out)
-    print(f"{result.describe()}\nSaved {arguments.out / 'policy.npz'}")
+    print(f"{result.describe()}\nSaved {arguments.out / 'policy.npz'} and {arguments.out / 'report.html'}")
+    if arguments.pictures and result.scene:
+        from .report.pictures import write_pictures
+
+        write_pictures(result.scene, result.curve, arguments.out, arguments.pictures)
     return FALLS_SHORT if result.verdict.shortfall else 0
 
 

@@ -20,6 +20,9 @@ from .planning import process
 from .planning.objective import Plan, plan
 from .planning.product import build_product
 from .policy import Policy
+from .report.curve import CurvePoint, learning_curve, to_csv
+from .report.page import render
+from .report.scene import Scene, build_scene
 from .task.task import Task, load_task
 from .world.experience import Experience
 from .world.simulator import Simulator
@@ -39,9 +42,14 @@ class Result:
     experience: Experience
     summary: dict[str, Any]
     weights: dict[str, np.ndarray]
+    curve: list[CurvePoint]
+    scene: Scene | None  # What the report shows, for a grid.
 
     def save(self, folder: str | Path) -> None:
-        """Write policy.npz, experience.npz, summary.json, verdict.txt and, for a network, checkpoint.npz."""
+        """Write policy.npz, experience.npz, summary.json, verdict.txt, curve.csv and report.html.
+
+        A network also gives checkpoint.npz. A world that is no grid has no report.
+        """
         folder = Path(folder)
         self.experience.save(folder / "experience.npz", self.policy.world)
         if self.weights:
@@ -49,6 +57,10 @@ class Result:
             write_atomically(folder / "checkpoint.npz", pack("checkpoint", CHECKPOINT_VERSION, header, self.weights))
         write_atomically(folder / "verdict.txt", f"{describe(self.verdict)}\n".encode())
         self.policy.save(folder / "policy.npz")
+        write_atomically(folder / "curve.csv", to_csv(self.curve).encode())
+        if self.scene:
+            page = render(self.scene, self.verdict, self.curve, self.describe().partition("\nVerdict (")[0])
+            write_atomically(folder / "report.html", page.encode())
         write_atomically(folder / "summary.json", json.dumps(self.summary, indent=2).encode() + b"\n")
 
     def describe(self) -> str:
@@ -138,7 +150,9 @@ def train(
         "verdict": asdict(verdict),
         "thin_cells": [world.describe(cell) for cell in thin],
     }
-    return Result(replace(policy, shortfall=verdict.shortfall), verdict, evidence.experience, summary, learned.weights)
+    policy, curve = replace(policy, shortfall=verdict.shortfall), learning_curve(objective, learned.curve)
+    scene = build_scene(task.true_product if exact else objective.product, policy) if world.grid else None
+    return Result(policy, verdict, evidence.experience, summary, learned.weights, curve, scene)
 
 
 def _unsupported(task: Task, evidence: Evidence, actions: np.ndarray, exact: bool) -> tuple[str, ...]:

@@ -49,7 +49,7 @@ class EvenSamples(gymnasium.Env):
 
 
 def time_to_one_percent(name, seed, seconds, settings=SETTINGS):
-    """Training seconds (scoring left out), samples, and the least distance from the optimal return."""
+    """Processor seconds of training (scoring left out), samples, and the least distance from the optimal return."""
     torch.set_num_threads(1)
     task = load_task(name)
     optimum = plan(task.true_product, "paper", task.rewards).actions
@@ -70,9 +70,9 @@ def time_to_one_percent(name, seed, seconds, settings=SETTINGS):
     )
     spent, distance = 0.0, np.inf
     while spent < seconds and distance > 0.01:
-        started = time.perf_counter()
+        started = time.process_time()
         model.learn(STEPS_BETWEEN_SCORES, reset_num_timesteps=False)
-        spent += time.perf_counter() - started
+        spent += time.process_time() - started
         reached = score(task, lambda *_: model.predict(env.features, deterministic=True)[0]).paper_return
         distance = min(distance, reached / best - 1)
     return spent, model.num_timesteps, distance

@@ -90,11 +90,11 @@ class Chain:
         return splu(system).solve(costs)[member]
 
 
-def build_chain(product: Product, actions: np.ndarray) -> Chain:
-    """`actions` is [product states]."""
+def build_chain(product: Product, actions: np.ndarray, everywhere: bool = False) -> Chain:
+    """`actions` is [product states]. `everywhere` keeps the states that the start does not lead to."""
     space = product.space
     edge = np.flatnonzero(product.row == actions[product.source].astype(np.intp) * space.size + product.source)
-    reached = reached_from(space.size, product.source[edge], product.target[edge], space.start)
+    reached = reached_from(space.size, product.source[edge], product.target[edge], space.start) | everywhere
     edge = edge[reached[product.source[edge]]]
     edge = edge[np.argsort(product.source[edge], kind="stable")]
     number = np.cumsum(reached) - 1

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..planning.graphs import reached_from
-from ..planning.objective import STUCK_PRICE, VIOLATION_PRICE, Rewards, paper_layer
+from ..planning.objective import STUCK_PRICE, VIOLATION_PRICE, paper_layer
 from ..planning.process import factorise
 from ..planning.product import Product, ProductSpace
+from ..planning.rewards import Rewards
 from .chain import Chain, build_chain
 
 

@@ -14,7 +14,8 @@ _ROWS = {
 }
 
 
-def describe(verdict: Verdict) -> str:
+def table(verdict: Verdict) -> list[list[str]]:
+    """Five columns, with a heading."""
     figures = verdict.policy
     redundant = {
         "first_lap_probability": figures.first_lap_probability == figures.first_pass_probability,
@@ -23,21 +24,31 @@ def describe(verdict: Verdict) -> str:
         "paper_return": verdict.objective != "paper",
     }
     title = "Verdict (exact)" if verdict.exact else "Verdict (an estimate)"
-    table = [[title, "policy", "optimum", "best possible", "" if verdict.exact else "policy at least"]]
+    rows = [[title, "policy", "optimum", "best possible", "" if verdict.exact else "policy at least"]]
     for name, label in _ROWS.items():
         if not redundant.get(name):
             own, ideal = (_number(name, getattr(each, name)) for each in (figures, verdict.optimum))
             bounds = getattr(verdict.best, name, None), verdict.lower_bounds.get(name)
-            table.append([f"  {label}", own, ideal, *("" if each is None else f"{each:.6f}" for each in bounds)])
+            rows.append([f"  {label}", own, ideal, *("" if each is None else f"{each:.6f}" for each in bounds)])
+    return rows
+
+
+def describe(verdict: Verdict) -> str:
     lines = [
-        f"{label:<43}{own:>11}{ideal:>11}{best:>15}{bound:>17}".rstrip() for label, own, ideal, best, bound in table
+        f"{label:<43}{own:>11}{ideal:>11}{best:>15}{bound:>17}".rstrip()
+        for label, own, ideal, best, bound in table(verdict)
     ]
+    return "\n".join([*lines, *remarks(verdict)])
+
+
+def remarks(verdict: Verdict) -> list[str]:
+    lines = []
     if not verdict.exact:
         lines.append(
             "These figures rest on an estimate of the world from recorded experience. The bounds have 95% "
             "confidence, if the moves that the policy repeats for ever have no outcome that was never seen."
         )
-    return "\n".join([*lines, *verdict.notes, *(f"The policy falls short: {reason}." for reason in verdict.shortfall)])
+    return [*lines, *verdict.notes, *(f"The policy falls short: {reason}." for reason in verdict.shortfall)]
 
 
 def _number(name: str, value: float | None) -> str:

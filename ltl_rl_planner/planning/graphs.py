@@ -1,7 +1,9 @@
 """Searches on graphs given as arrays of edges."""
 
 import numpy as np
-from scipy.sparse import csgraph, csr_array
+import scipy  # It loads `scipy.sparse` on first use, which takes longer than checking a small task.
+
+_FEW_EDGES = 12_000
 
 
 def spans(first: np.ndarray, length: np.ndarray) -> np.ndarray:
@@ -10,30 +12,39 @@ def spans(first: np.ndarray, length: np.ndarray) -> np.ndarray:
     return np.arange(ends[-1] if len(ends) else 0) + np.repeat(first - ends + length, length)
 
 
-def _graph(size: int, source: np.ndarray, target: np.ndarray) -> csr_array:
-    return csr_array((np.ones(len(source)), (source.astype(np.int32), target.astype(np.int32))), (size, size))
+def _graph(size: int, source: np.ndarray, target: np.ndarray) -> "scipy.sparse.csr_array":
+    return scipy.sparse.csr_array(
+        (np.ones(len(source)), (source.astype(np.int32), target.astype(np.int32))), (size, size)
+    )
 
 
 def reached_from(size: int, source: np.ndarray, target: np.ndarray, roots: np.ndarray | int) -> np.ndarray:
     """[size]: the nodes on a path from the roots, which are indices. Swap the ends to search backwards."""
     roots = np.atleast_1d(roots)
-    graph = _graph(size + 1, np.append(source, np.full(len(roots), size)), np.append(target, roots))
     reached = np.zeros(size + 1, bool)
-    reached[csgraph.breadth_first_order(graph, size, return_predecessors=False)] = True
+    if len(source) <= _FEW_EDGES:
+        while len(roots):
+            reached[roots] = True
+            roots = target[reached[source] & ~reached[target]]
+        return reached[:size]
+    graph = _graph(size + 1, np.append(source, np.full(len(roots), size)), np.append(target, roots))
+    reached[scipy.sparse.csgraph.breadth_first_order(graph, size, return_predecessors=False)] = True
     return reached[:size]
 
 
 def components(size: int, source: np.ndarray, target: np.ndarray) -> np.ndarray:
     """[size]: the number of each node's strongly connected component."""
-    return csgraph.connected_components(_graph(size, source, target), connection="strong")[1]
+    return scipy.sparse.csgraph.connected_components(_graph(size, source, target), connection="strong")[1]
 
 
 def distances(size: int, source: np.ndarray, target: np.ndarray, length: np.ndarray, goal: int) -> np.ndarray:
     """[size]: the shortest way from each node to the goal. Edges may be repeated, or of no length."""
     order = np.argsort(target, kind="stable")
     first = np.append(0, np.cumsum(np.bincount(target, minlength=size))).astype(np.int32)
-    backwards = csr_array((length[order].astype(float), source[order].astype(np.int32), first), (size, size))
-    return csgraph.dijkstra(backwards, indices=goal)
+    backwards = scipy.sparse.csr_array(
+        (length[order].astype(float), source[order].astype(np.int32), first), (size, size)
+    )
+    return scipy.sparse.csgraph.dijkstra(backwards, indices=goal)
 
 
 def end_components(row: np.ndarray, target: np.ndarray, usable: np.ndarray, good: np.ndarray) -> np.ndarray:

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..logic.automaton import Outcome
 from .graphs import reached_from
 from .process import GIVE_UP, Layer, Process, Solution, evaluate, solve, stack
 from .product import Product
 from .restraint import permitted
+from .rewards import Rewards
 from .winning import Winning, find_winning, leads_to
 
 VIOLATION_PRICE = 10_000.0  # In steps.
@@ -25,19 +25,6 @@ SOLVER_SLACK = 1e-7  # For values in steps or rewards. Values that are probabili
 _NO_CHANCE = 1e-200
 
 Array = Any  # Of NumPy, or of the library passed with it.
-
-
-class Rewards(NamedTuple):
-    accepting: float
-    rejecting: float
-    deadlock: float
-    other: float
-    discount: float
-
-    def of(self, step: Outcome | Product) -> np.ndarray:
-        """Equation (9), for what CheckRabin found."""
-        kinds = [step.violated, step.accepted, step.rejected]
-        return np.select(kinds, [self.deadlock, self.accepting, self.rejecting], self.other)
 
 
 @dataclass(frozen=True, eq=False)

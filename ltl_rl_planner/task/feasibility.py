@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..planning.graphs import components, reached_from
+from ..planning.graphs import reached_from
 from ..planning.product import Product, ProductSpace
 
 
@@ -35,8 +35,10 @@ def why_impossible(product: Product, on_map: bool = False) -> str | None:
     for good, bad in zip(automaton.good[:, space.memory], automaton.bad[:, space.memory], strict=True):
         kept = safe & (reached & ~bad)[product.source]
         source, target = product.source[kept], product.target[kept]
-        component = components(space.size, source, target)
-        if (good[source] & (component[source] == component[target])).any():
+        # The good states from which one is reached again and again.
+        while (lasting := good & _precedes(space.size, source, target, good)).sum() < good.sum():
+            good = lasting
+        if good.any():
             return None
 
     anyhow = reached_from(space.size, product.source, product.target, space.start)
@@ -46,6 +48,10 @@ def why_impossible(product: Product, on_map: bool = False) -> str | None:
     if cut_off := _never_held(product, reached, reached[product.source]):
         return f"no run satisfies it: the robot cannot get to {cut_off} without violating it"
     return "no run in this world satisfies it: its parts cannot all be met on this layout"
+
+
+def _precedes(size: int, source: np.ndarray, target: np.ndarray, states: np.ndarray) -> np.ndarray:
+    return reached_from(size, target, source, source[states[target]])
 
 
 def _never_held(product: Product, states: np.ndarray, edges: np.ndarray) -> str:

@@ -10,8 +10,8 @@ from ..documents import read_bounded
 from ..errors import InputError, blame
 from ..logic.automaton import Automaton
 from ..logic.translate import Translation, read_hoa, translate
-from ..planning.objective import Rewards
 from ..planning.product import Product, ProductSpace, build_product, build_space
+from ..planning.rewards import Rewards
 from ..policy import Policy
 from ..world.dynamics import Dynamics
 from ..world.world import World, fingerprint

@@ -1,0 +1,21 @@
+"""The rewards of Gao et al."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..logic.automaton import Outcome
+from .product import Product
+
+
+class Rewards(NamedTuple):
+    accepting: float
+    rejecting: float
+    deadlock: float
+    other: float
+    discount: float
+
+    def of(self, step: Outcome | Product) -> np.ndarray:
+        """Equation (9), for what CheckRabin found."""
+        kinds = [step.violated, step.accepted, step.rejected]
+        return np.select(kinds, [self.deadlock, self.accepting, self.rejecting], self.other)

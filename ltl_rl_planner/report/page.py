@@ -1,0 +1,34 @@
+"""The report, as one self-contained HTML page. The browser draws the maps, so training does not wait for them."""
+
+from pathlib import Path
+
+import jinja2
+import numpy as np
+
+from ..analysis.verdict import Verdict
+from ..analysis.wording import remarks, table
+from .curve import CurvePoint
+from .scene import RISK_DECADES, Scene
+
+
+def render(scene: Scene, verdict: Verdict, curve: list[CurvePoint], training: str) -> str:
+    world, grid = scene.world, scene.world.grid
+    assert grid is not None
+    data = {
+        "shape": grid.free.shape,
+        "places": grid.places.tolist(),
+        "start": world.start,
+        "regions": [[scene.colours[name], np.flatnonzero(cells).tolist()] for name, cells in world.regions.items()],
+        "views": [
+            {"actions": view.actions.tolist(), "risk": np.log10(view.risk.clip(10.0**-RISK_DECADES)).round(1).tolist()}
+            for view in scene.views
+        ],
+        "decades": RISK_DECADES,
+        "run": scene.run,
+        "curve": [[each.passes, each.cost] for each in curve],
+    }
+    template = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined).from_string(
+        Path(__file__).with_name("report.html").read_text("utf-8")
+    )
+    words = {"table": table(verdict), "remarks": remarks(verdict), "training": training}
+    return template.render(scene=scene, verdict=verdict, data=data, **words)
