@@ -195,8 +195,8 @@ def test_a_formula_swapped_in_mid_run_is_followed_and_a_bad_one_changes_nothing(
     assert statuses.until(lambda status: status.laps > laps).formula == first
 
     assert swap("GF d & GF e & G !c").successful
-    since = statuses.until(lambda status: status.formula != first).steps
-    statuses.until(lambda status: status.laps >= 2)
+    since = statuses.until(lambda status: status.formula != first and status.laps >= 1).steps
+    statuses.until(lambda status: status.steps > since + 12)
     assert {name for letter in letters if letter.move > since for name in letter.names} == {"d", "e"}
     assert run.poll() is None
 
