@@ -35,7 +35,7 @@ class Step(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Policy:
     formula: str  # As understood.
-    typed_formula: str  # As the task file has it, without spaces. Empty for an automaton given as HOA.
+    typed_formula: str  # As the task file has it, or else its HOA text, without spaces.
     task_fingerprint: str
     site_fingerprint: str  # Of the world as its file gives it, which a robot can check without Spot.
     world: World

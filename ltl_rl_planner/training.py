@@ -119,7 +119,7 @@ def train(
     actions, tie_breaking_share = greedy(objective, learned.costs)
     policy = Policy(
         task.formula,
-        task.settings.typed_formula,
+        task.typed_formula,
         task.fingerprint,
         task.site_fingerprint,
         world,

@@ -17,6 +17,7 @@ from ..driving.vetting import require_safest, vet
 from ..errors import InputError, blame
 from ..options import FALLS_SHORT
 from ..policy import Policy
+from ..task.reader import typed_formula
 from ..task.site import Site
 from .health import Diagnostics
 from .letters import LetterSubscriber
@@ -68,7 +69,7 @@ class Planner(TaskNode):
     def _saved_policy(self, path: str) -> Policy:
         policy = Policy.load(path)
         with blame(path):
-            if policy.typed_formula != self.settings.typed_formula:
+            if policy.typed_formula != typed_formula(self.settings):
                 raise InputError(f"the policy belongs to another task: its formula is {policy.formula}")
             vet(policy, self.site, real=not self.simulated)
         return policy

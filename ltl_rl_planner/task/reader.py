@@ -6,7 +6,7 @@ from typing import Any
 
 from ..documents import parse_yaml, read_bounded, validate
 from ..errors import InputError, blame, suggest
-from .schema import Settings
+from .schema import LearningSettings, Settings
 
 PACKAGED = Path(__file__).parents[1] / "config"
 _PARAMETERS = "ros__parameters"
@@ -90,3 +90,13 @@ def _sections(tree: Any, name: str = "") -> Iterator[Mapping[str, Any]]:
             yield branch
         else:
             yield from _sections(branch, key)
+
+
+def read_automaton(settings: LearningSettings) -> str:
+    with blame(f"automaton: {settings.automaton}"):
+        return read_bounded(Path(settings.automaton)).decode("utf-8-sig", "replace")
+
+
+def typed_formula(settings: LearningSettings) -> str:
+    """The formula, or the automaton's text, without spaces. A robot compares these, since it has no Spot."""
+    return "".join((settings.formula or read_automaton(settings)).split())

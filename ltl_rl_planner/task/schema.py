@@ -234,10 +234,6 @@ class LearningSettings(Section):
         self._require_one("formula", "automaton")
         return self
 
-    @property
-    def typed_formula(self) -> str:
-        return "".join(self.formula.split())
-
 
 class Settings(LearningSettings):
     world: WorldSettings

@@ -6,7 +6,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ..documents import read_bounded
 from ..errors import InputError, blame
 from ..logic.automaton import Automaton
 from ..logic.translate import Translation, read_hoa, translate
@@ -16,6 +15,7 @@ from ..policy import Policy
 from ..world.dynamics import Dynamics
 from ..world.world import World, fingerprint
 from .feasibility import why_impossible
+from .reader import read_automaton, typed_formula
 from .schema import LearningSettings
 from .site import Site, load_site
 
@@ -28,6 +28,7 @@ class Task:
     world: World  # Its forbidden regions are grown by the robot's radius.
     dynamics: Dynamics | None  # The truth, where it is known. It is for the simulator and the verdict alone.
     site_fingerprint: str
+    typed_formula: str
 
     @property
     def rewards(self) -> Rewards:
@@ -88,6 +89,7 @@ def task_at(site: Site) -> Task:
             world,
             site.dynamics,
             site.world.fingerprint,
+            typed_formula(settings),
         )
         return _feasible(task, on_map=bool(settings.world.map))
 
@@ -95,15 +97,26 @@ def task_at(site: Site) -> Task:
 def task_in(world: World, dynamics: Dynamics | None, settings: LearningSettings) -> Task:
     """A task in a world that no file describes."""
     translation = _translation(settings, world)
-    return _feasible(Task(settings, translation.understood, translation.automaton, world, dynamics, world.fingerprint))
+    return _feasible(
+        Task(
+            settings,
+            translation.understood,
+            translation.automaton,
+            world,
+            dynamics,
+            world.fingerprint,
+            typed_formula(settings),
+        )
+    )
 
 
 def _translation(settings: LearningSettings, world: World) -> Translation:
     if settings.formula:
         with blame("formula"):
             return translate(settings.formula, world.names)
+    text = read_automaton(settings)
     with blame(f"automaton: {settings.automaton}"):
-        return read_hoa(read_bounded(Path(settings.automaton)).decode("utf-8-sig", "replace"), world.names)
+        return read_hoa(text, world.names)
 
 
 def _feasible(task: Task, on_map: bool = False) -> Task:
