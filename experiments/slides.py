@@ -48,12 +48,12 @@ def error_bound(seed, discount=0.9):
     return np.abs(optimal - features @ coupled.fast).max(), bound
 
 
-def mountain_car_run(method, side, width, seed):
+def mountain_car_run(method, side, width, rate, seed):
     """The greedy policy's mean return, after 1,000 episodes of 200 steps with ε = 0.3 and γ = 0.99."""
     env, random = gymnasium.make("MountainCar-v0").unwrapped, np.random.default_rng(seed)
     low, span = env.low.astype(float), (env.high - env.low).astype(float)
     centres, plain = (np.arange(side) + 0.5) / side, np.zeros((3, side**2))
-    coupled = Coupled(plain.ravel().copy(), plain.ravel().copy(), fast_step=1e-4, slow_step=1e-4)
+    coupled = Coupled(plain.ravel().copy(), plain.ravel().copy(), fast_step=rate, slow_step=rate)
 
     def features(observation):
         position, speed = np.exp(-(((((observation - low) / span)[:, None] - centres) / width) ** 2) / 2)
@@ -69,7 +69,7 @@ def mountain_car_run(method, side, width, seed):
             )
             after = features(observation)
             if learning and method == "Q-learning":
-                plain[action] += 1e-4 * (reward + 0.99 * (not done) * (plain @ after).max() - values[action]) * here
+                plain[action] += rate * (reward + 0.99 * (not done) * (plain @ after).max() - values[action]) * here
             elif learning:
                 row = np.zeros_like(plain)
                 row[action] = here
@@ -87,15 +87,16 @@ def mountain_car_run(method, side, width, seed):
 
 def mountain_car(path):
     figure, (axes,) = panels({"ylabel": "the greedy policy's return", "title": "Mountain car"})
-    grid, results = list(itertools.product([2, 4, 8], [0.125, 0.25, 0.5, 1])), {}
+    # The published step of 1e-4 on the published features, and a larger one on the narrow ones.
+    sides, results = [2, 4, 8], {}
+    grid = [*itertools.product(sides, [0.125, 0.25, 0.5, 1], [1e-4]), *itertools.product(sides, [0.125, 0.25], [0.03])]
     for method in "Q-learning", "coupled":
-        side, width = grid[np.argmax(each(mountain_car_run, [(method, *choice, TUNING_SEED) for choice in grid]))]
-        returns = each(mountain_car_run, [(method, side, width, seed) for seed in SEEDS])
-        results[f"{method}\n{side} × {side}, width {width}"] = returns
-        print(
-            f"Mountain car, {method}, {side} x {side} features of width {width}: "
-            f"{np.mean(returns):.0f} ± {np.std(returns):.0f}"
-        )
+        trials = each(mountain_car_run, [(method, *choice, TUNING_SEED) for choice in grid])
+        side, width, rate = grid[np.argmax(trials)]
+        returns = each(mountain_car_run, [(method, side, width, rate, seed) for seed in SEEDS])
+        results[name := f"{method}\n{side} × {side}, width {width}, step {rate}"] = returns
+        print(f"Mountain car, {' '.join(name.split())}: {np.mean(returns):.0f} ± {np.std(returns):.0f}")
+        print(f"  With the published step, the best on the tuning seed is {max(trials[:12]):.0f}")
     axes.boxplot(list(results.values()), tick_labels=list(results))
     save(figure, path)
 
