@@ -18,10 +18,10 @@ def goals(count):
     """Visit this many spots of the packaged warehouse, in any order."""
     corners = [(1 + number, 4.6) for number in range(count)]
     regions = {f"regions.g{n}.polygon": [x, y, x + 0.3, y, x, y + 0.3] for n, (x, y) in enumerate(corners)}
-    return {**regions, "world.cell_size": 0.25, "formula": " & ".join([*(f"F g{n}" for n in range(count)), "G !lane"])}
+    return {**regions, "world.cell_size": 0.4, "formula": " & ".join([*(f"F g{n}" for n in range(count)), "G !lane"])}
 
 
-SIZES = [{"world.cell_size": 0.25}, {"world.cell_size": 0.08}, goals(3), goals(6)]
+SIZES = [{"world.cell_size": 0.4}, {"world.cell_size": 0.125}, goals(3), goals(6)]
 
 
 def stages(changes, learner):
@@ -52,6 +52,8 @@ if __name__ == "__main__":
     for changes in SIZES:
         (title, network), network_megabytes = isolated(stages, changes, "reduced_variance")
         (title, seconds), megabytes = isolated(stages, changes, "model_based")
+        for learner in "sgd", "tabular":
+            network |= isolated(stages, changes, learner)[0][1]
         columns[title] = {name: f"{value:.2f} s" for name, value in (network | seconds).items()}
         columns[title]["Peak memory, network and not"] = f"{network_megabytes:.0f}, {megabytes:.0f} MB"
     print("| |", " | ".join(columns), "|\n" + "|---" * (len(columns) + 1) + "|")

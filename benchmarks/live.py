@@ -1,0 +1,41 @@
+"""Time the first policy, the markers and a live swap over ROS, on a small and a large grid.
+
+python benchmarks/live.py
+"""
+
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from ltl_rl_msgs.msg import Status
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
+from visualization_msgs.msg import MarkerArray
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
+from ros_graph import LATCHED, Graph
+
+
+def measure(graph, cell_size):
+    statuses, started = graph.listen(Status, "/simulation/status", LATCHED), time.monotonic()
+    graph.cli("run", "warehouse", "--laps=0", "--set=on_violation=continue", f"--set=world.cell_size={cell_size}")
+    first = statuses.until(lambda status: status.steps, 120).formula
+    driving = time.monotonic()
+    markers = graph.listen(MarkerArray, "/simulation/markers", LATCHED)
+    markers.until(lambda each: any(marker.ns == "policy" for marker in each.markers))
+    drawn = time.monotonic()
+    formula = Parameter("formula", value="GF dock & GF shelf_b & G !lane").to_parameter_msg()
+    graph.call(SetParameters, "/simulation/trainer/set_parameters", SetParameters.Request(parameters=[formula]))
+    statuses.until(lambda status: status.formula != first, 120)
+    return driving - started, drawn - driving, time.monotonic() - drawn
+
+
+print("| Cell size | From launch to the first move | First markers | A live swap |\n|---|---|---|---|")
+for cell_size in 0.5, 0.15:
+    with tempfile.TemporaryDirectory() as scratch:
+        graph = Graph(Path(scratch), domain=93)
+        try:
+            print(f"| {cell_size} m |", " | ".join(f"{seconds:.1f} s" for seconds in measure(graph, cell_size)), "|")
+        finally:
+            graph.close()
