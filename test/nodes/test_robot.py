@@ -74,7 +74,8 @@ def test_a_real_robot_refuses_the_papers_objective_and_another_tasks_policy(grap
 
 
 def test_cells_too_small_for_nav2s_tolerance_are_refused(graph):
-    driver = graph.node("driver", "--task=template", "--set=robot.drive=nav2", "--set=world.cell_size=0.25")
+    changes = "robot.drive=nav2", "robot.pose_source=pose", "world.cell_size=0.25"
+    driver = graph.node("driver", "--task=template", *(f"--set={each}" for each in changes))
     assert (driver.wait(30), "xy_goal_tolerance" in driver.log.read_text()) == (2, True)
 
 
