@@ -1,9 +1,8 @@
 """Stable-Baselines3's DQN on a task's product, with the same layer sizes and the same freedom to sample any state.
 
-`python -m peers.dqn`, in this folder's parent, tries each candidate in GRID for 40 s on case 1.
+`python -m peers.dqn`, in this folder's parent, tries each candidate for 22 s on case 1. The first is the best.
 """
 
-import itertools
 import time
 
 import gymnasium
@@ -16,13 +15,18 @@ from ltl_rl_planner import load_task
 from ltl_rl_planner.planning.objective import plan
 from ltl_rl_planner.world.simulator import Simulator
 
-SETTINGS = {"reward_scale": 0.03, "learning_rate": 3e-4, "batch_size": 256, "target_update_interval": 400}
-GRID = {
-    "reward_scale": [0.01, 0.03, 0.1, 1],
-    "learning_rate": [1e-3, 3e-4, 1e-4],
-    "batch_size": [64, 256],
-    "target_update_interval": [400, 2000],
-}
+NAMES = "reward_scale", "learning_rate", "batch_size", "target_update_interval"
+CANDIDATES = [
+    (0.1, 3e-4, 64, 400),
+    (1, 3e-4, 64, 400),
+    (0.03, 1e-4, 64, 200),
+    (0.01, 1e-3, 64, 400),
+    (0.01, 1e-4, 64, 400),
+    (0.03, 3e-4, 64, 400),
+    (0.01, 1e-4, 256, 200),
+    (0.01, 3e-4, 64, 400),
+]
+SETTINGS = dict(zip(NAMES, CANDIDATES[0], strict=True))
 STEPS_BETWEEN_SCORES = 4000
 
 
@@ -31,7 +35,9 @@ class EvenSamples(gymnasium.Env):
 
     def __init__(self, task, seed, reward_scale):
         self.task, self.rewards, self.reward_scale = task, task.rewards, reward_scale
-        self.simulator, self.random = Simulator(task.world, task.dynamics, seed), np.random.default_rng(seed)
+        # Streams of its own: DQN draws actions from the plain seed, and would pair each state with one action.
+        self.random, outcomes = np.random.default_rng(seed).spawn(2)
+        self.simulator = Simulator(task.world, task.dynamics, outcomes)
         one_hot = np.eye(task.world.states)[task.space.state], np.eye(task.automaton.states)[task.space.memory]
         self.features = np.hstack(one_hot).astype(np.float32)
         self.observation_space = gymnasium.spaces.Box(0, 1, self.features.shape[1:])
@@ -79,6 +85,6 @@ def time_to_one_percent(name, seed, seconds, settings=SETTINGS):
 
 
 if __name__ == "__main__":
-    for values in itertools.product(*GRID.values()):
-        candidate = dict(zip(GRID, values, strict=True))
-        print(candidate, time_to_one_percent("case1", 100, 40, candidate), flush=True)
+    for values in CANDIDATES:
+        candidate = dict(zip(NAMES, values, strict=True))
+        print(candidate, time_to_one_percent("case1", 100, 22, candidate), flush=True)
