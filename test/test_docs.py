@@ -46,7 +46,7 @@ def test_the_robots_task_loads(tmp_path):
 
 def test_every_key_is_documented():
     keys = set(_keys(Settings))
-    sections = {key.split(".")[0] for key in keys if "." in key}
+    sections = {key.rpartition(".")[0].removesuffix(".NAME") for key in keys}
     assert (
         set(re.findall(r"^\| `([\w.]+)` \|", (ROOT / "docs/task-file.md").read_text(), re.MULTILINE)) == keys - sections
     )
