@@ -94,7 +94,7 @@ def mountain_car(path):
         trials = each(mountain_car_run, [(method, *choice, TUNING_SEED) for choice in grid])
         side, width, rate = grid[np.argmax(trials)]
         returns = each(mountain_car_run, [(method, side, width, rate, seed) for seed in SEEDS])
-        results[name := f"{method}\n{side} × {side}, width {width}, step {rate}"] = returns
+        results[name := f"{method}\n{side} × {side}, width {width},\nstep {rate}"] = returns
         print(f"Mountain car, {' '.join(name.split())}: {np.mean(returns):.0f} ± {np.std(returns):.0f}")
         print(f"  With the published step, the best on the tuning seed is {max(trials[:12]):.0f}")
     axes.boxplot(list(results.values()), tick_labels=list(results))
