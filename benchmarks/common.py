@@ -2,7 +2,6 @@
 
 import multiprocessing
 import resource
-import statistics
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -45,7 +44,3 @@ def isolated(function, *arguments):
 def score(task, choose):
     """The exact figures of any policy, given as a function from arrays of world and automaton states to actions."""
     return measure(task.true_product, np.asarray(choose(task.space.state, task.space.memory)), task.rewards)
-
-
-def median(values):
-    return statistics.median(values)

@@ -11,9 +11,10 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from statistics import median
 
 import numpy as np
-from common import Row, isolated, median
+from common import Row, isolated
 
 from ltl_rl_planner import load_task, train
 

@@ -59,11 +59,14 @@ class Result:
         self.policy.save(folder / "policy.npz")
         write_atomically(folder / "curve.csv", to_csv(self.curve).encode())
         if self.scene:
-            page = render(self.scene, self.verdict, self.curve, self.describe().partition("\nVerdict (")[0])
+            page = render(self.scene, self.verdict, self.curve, self._describe_training())
             write_atomically(folder / "report.html", page.encode())
         write_atomically(folder / "summary.json", json.dumps(self.summary, indent=2).encode() + b"\n")
 
     def describe(self) -> str:
+        return f"{self._describe_training()}\n{describe(self.verdict)}"
+
+    def _describe_training(self) -> str:
         summary = self.summary
         lines = [
             f"Trained {summary['learner']} for `{summary['objective']}` in {summary['train_seconds']:.2f} s, "
@@ -80,7 +83,7 @@ class Result:
         if thin := summary["thin_cells"]:
             cells = ", ".join(thin[:12]) + (", ... (see summary.json)" if len(thin) > 12 else "")
             lines.append(f"{len(thin):,} cells are covered too thinly, with a move tried under {THIN} times: {cells}")
-        return "\n".join([*lines, describe(self.verdict)])
+        return "\n".join(lines)
 
 
 def train(
