@@ -9,7 +9,6 @@ from typing import Any
 from diagnostic_msgs.msg import DiagnosticStatus
 from ltl_rl_msgs.msg import Action, Status
 from ltl_rl_msgs.msg import Policy as PolicyMessage
-from rclpy.duration import Duration
 from std_srvs.srv import Trigger
 
 from ..driving.mission import DONE, FAULT, RUNNING, VIOLATED, WAITING, Letter, Mission
@@ -177,5 +176,3 @@ class Planner(TaskNode):
         self._actions.publish(self.stamp(self._action))
         if self._brake:
             self._brake.close()
-        for publisher in self._actions, self._statuses:
-            publisher.wait_for_all_acked(Duration(seconds=0.2))

@@ -1,6 +1,7 @@
 """What every node shares: the task as ROS parameters, a steady clock, and a spin that ends in a clean stop."""
 
 import threading
+import time
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.clock import Clock, ClockType
+from rclpy.duration import Duration
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter
@@ -22,6 +24,7 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 # Letters must not be lost, even when several come at once.
 LETTERS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 HEARTBEAT = 0.05  # Seconds.
+_FAREWELL = 0.5  # Seconds that a node waits, at most, for its last messages to arrive.
 
 
 class TaskNode(Node):
@@ -63,6 +66,12 @@ class TaskNode(Node):
     def close(self) -> None:
         """Called once before the node ends, however it ends, while it can still publish."""
 
+    def deliver(self) -> None:
+        """Wait for what was published to arrive. A message that is still on its way ends with the process."""
+        deadline = time.monotonic() + _FAREWELL
+        for publisher in self.publishers:
+            publisher.wait_for_all_acked(Duration(seconds=max(0.0, deadline - time.monotonic())))
+
 
 def spin(create: Callable[[], TaskNode], ros_arguments: Sequence[str], interrupted: threading.Event) -> int:
     try:
@@ -78,6 +87,7 @@ def spin(create: Callable[[], TaskNode], ros_arguments: Sequence[str], interrupt
                 executor.spin_once(HEARTBEAT)
         finally:
             node.close()
+            node.deliver()
             executor.shutdown()
             node.destroy_node()
         return node.exit_code or 0

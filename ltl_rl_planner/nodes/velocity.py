@@ -3,7 +3,6 @@
 import time
 
 from geometry_msgs.msg import Twist, TwistStamped
-from rclpy.duration import Duration
 
 from .task_node import TaskNode
 
@@ -40,11 +39,10 @@ class VelocityOutput:
             self._publish(0.0, 0.0)
 
     def close(self) -> None:
-        """A last stop, repeated for a best-effort subscriber, and delivered before the process ends."""
+        """A last stop, repeated for a best-effort subscriber."""
         for _ in range(3 if self._stops_due else 0):
             self._publish(0.0, 0.0)
             time.sleep(0.02)
-        self._publisher.wait_for_all_acked(Duration(seconds=0.3))
 
     def _publish(self, speed: float, turn_rate: float) -> None:
         twist = Twist()

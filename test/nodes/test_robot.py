@@ -30,6 +30,7 @@ def test_the_warehouse_robot_docks_breaks_off_to_charge_resumes_and_touches_noth
     changes = ["base.initial_charge=0.3", "base.charging_seconds=2", "robot.cmd_vel_topic=/cmd_vel"]
     run = graph.cli("run", "warehouse", "--wheels", "--laps=1", *(f"--set={each}" for each in changes))
     assert run.wait(240) == 0
+    wait_for(lambda: {"shelf_a", "shelf_b"} <= {name for letter in letters for name in letter.names}, 5)
     story = list(dict.fromkeys(" ".join(letter.names) for letter in letters if letter.names))
     assert story[:4] == ["dock", "battery_low", "battery_low charger", "charger"]
     assert sorted(story[4:]) == ["shelf_a", "shelf_b"]

@@ -51,10 +51,16 @@ def test_every_learner_gets_case_1_within_two_percent_through_the_trainer(graph,
 
 
 def test_case_2_ends_after_its_laps_and_the_planner_matches_a_replay(graph):
-    letters = graph.listen(Labels, "/simulation/labels", LATCHED)
-    statuses = graph.listen(Status, "/simulation/status", LATCHED)
-    code, log = finish(graph.cli("run", "case2", "--laps=4", "--learner=model_based", "--step-seconds=0.01"))
+    letters, statuses = graph.listen(Labels, "/labels", LATCHED), graph.listen(Status, "/status", LATCHED)
+    arguments = "--task=case2", "--laps=4", "--learner=model_based", "--step-seconds=0.01"
+    planner, _ = (graph.node(name, *arguments) for name in ("planner", "gridworld"))
+    wait_for(lambda: letters and statuses)  # Nothing moves without a policy, so the probe misses nothing.
+    graph.node("trainer", *arguments)
+    code, log = finish(planner)
     assert (code, "Done: its laps are driven" in log) == (0, True)
+    steps = statuses.until(lambda status: status.state == "done").steps
+    letters.until(lambda letter: letter.move == steps)
+    assert [letter.move for letter in letters] == list(range(steps + 1))
     policy = Policy.load(next(graph.folder.glob("ros/ltl_rl_planner/*/policy.npz")))
     memory, replay, laps, violations = policy.initial_memory, [], 0, 0
     for letter in letters:
@@ -197,6 +203,7 @@ def test_a_formula_swapped_in_mid_run_is_followed_and_a_bad_one_changes_nothing(
     assert swap("GF d & GF e & G !c").successful
     since = statuses.until(lambda status: status.formula != first and status.laps >= 1).steps
     statuses.until(lambda status: status.steps > since + 12)
+    letters.until(lambda letter: letter.move > since + 12)
     assert {name for letter in letters if letter.move > since for name in letter.names} == {"d", "e"}
     assert run.poll() is None
 
