@@ -22,7 +22,7 @@ setup(
     install_requires=[
         "jinja2>=3",
         "joblib>=1.3",
-        "matplotlib>=3.6",
+        "matplotlib>=3.7",
         "numpy>=1.26",
         "pillow>=10",
         "pydantic>=2.5",

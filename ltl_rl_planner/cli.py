@@ -88,6 +88,7 @@ def check(arguments: argparse.Namespace) -> int:
 def train(arguments: argparse.Namespace) -> int:
     """Learn a policy, judge it and save it."""
     from . import training
+    from .checkpoint import UNFINISHED
     from .files import require_folder
     from .progress import progress_bars
     from .world.experience import Experience
@@ -96,8 +97,13 @@ def train(arguments: argparse.Namespace) -> int:
     experience = Experience.load(arguments.experience, task.world) if arguments.experience else None
     require_folder(arguments.out)
     print(f"Formula: {task.formula}", flush=True)
-    with progress_bars() as progress, blame(arguments.task):
-        result = training.train(task, experience, progress=progress)
+    try:
+        with progress_bars() as progress, blame(arguments.task):
+            result = training.train(task, experience, progress=progress, checkpoints=arguments.out)
+    except KeyboardInterrupt:
+        if (arguments.out / UNFINISHED).exists():
+            print("Interrupted. The same command resumes the training.", file=sys.stderr)
+        raise
     result.save(arguments.out)
     print(f"{result.describe()}\nSaved {arguments.out / 'policy.npz'} and {arguments.out / 'report.html'}")
     if arguments.pictures and result.scene:
@@ -119,9 +125,9 @@ def sweep(arguments: argparse.Namespace) -> int:
     tasks = [load_task(arguments.task, overrides(arguments) | formula | seed) for formula in formulas for seed in seeds]
     experience = Experience.load(arguments.experience, tasks[0].world) if arguments.experience else None
     require_folder(arguments.out)
-    results = train_many(tasks, experience, arguments.jobs or -1)
+    results = train_many(tasks, experience, arguments.jobs or -1, arguments.out)
     for number, result in enumerate(results):
-        result.save(folder := arguments.out / str(number))
+        folder = arguments.out / str(number)
         print(f"{folder}: seed {result.summary['seed']}, {result.policy.formula}\n{result.describe()}\n")
     return FALLS_SHORT if any(result.verdict.shortfall for result in results) else 0
 

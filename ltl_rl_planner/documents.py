@@ -1,7 +1,8 @@
 """Read YAML as people type it, and check it against a schema, with errors that name the key."""
 
+import re
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any, TypeVar, get_args
 
 import yaml
@@ -15,6 +16,13 @@ MAX_NESTING = 16
 Model = TypeVar("Model", bound=BaseModel)
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _QUOTE = "Put double quotes round the value"
+_TOO_DEEP = f"it is nested deeper than the limit of {MAX_NESTING}"
+_BACKSLASH = "In double quotes, YAML takes a backslash for an escape. Use single quotes"
+
+
+def beside(document: Path, name: str) -> Path:
+    """The file that a document names, relative to itself. On Windows its folders are split by backslashes."""
+    return document.absolute().parent / Path(PureWindowsPath(name).as_posix()).expanduser()
 
 
 def read_bounded(path: Path) -> bytes:
@@ -34,6 +42,10 @@ def parse_yaml(content: bytes | str) -> Any:
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}" if error.problem_mark else "not YAML"
         mend = f"{_QUOTE} if it has signs such as ! [ & * or :, and indent with spaces, not tabs"
+        if "nesting" in str(error.problem):  # libyaml reads ahead, and may meet its own limit first.
+            raise InputError(f"{line}: {_TOO_DEEP}") from None
+        if "escape" in str(error.problem):
+            mend = _BACKSLASH
         raise InputError(f"{': '.join([line, *keys[-1:]])}: {error.problem}. {mend}") from None
     except yaml.YAMLError:
         raise InputError("it is not UTF-8 text. Save it as UTF-8") from None
@@ -46,13 +58,14 @@ def parse_yaml(content: bytes | str) -> Any:
 def _node(event: Any, events: Iterator[Any], keys: list[str]) -> Any:
     """`keys` is the path to this node. It is left at the last key read, for a parse error to name."""
     place = ": ".join([f"line {event.start_mark.line + 1}", *keys[-1:]])
-    if getattr(event, "tag", None) or event.anchor:
+    # A list's tag is harmless, and launch_ros writes one.
+    if event.anchor or (isinstance(event, yaml.ScalarEvent) and event.tag):
         raise InputError(f"{place}: YAML takes a leading !, & or * for markup, and drops it. {_QUOTE}")
     if isinstance(event, yaml.ScalarEvent):
         return _scalar(event, place, keys)
     depth = len(keys)
     if depth > MAX_NESTING:
-        raise InputError(f"{place}: it is nested deeper than the limit of {MAX_NESTING}")
+        raise InputError(f"{place}: {_TOO_DEEP}")
     if isinstance(event, yaml.SequenceStartEvent):
         items = []
         while not isinstance(item := next(events), yaml.SequenceEndEvent):
@@ -72,6 +85,8 @@ def _scalar(event: Any, place: str, keys: list[str]) -> str:
     # Unquoted, a row would end silently at its first obstacle, which YAML takes for a comment.
     if keys[-1:] == ["layout"] and not event.style:
         raise InputError(f"{place}: YAML reads # in a row as a comment. Put double quotes round each row")
+    if re.search(r"[\0-\x08\x0b-\x1f]", event.value):
+        raise InputError(f"{place}: {_BACKSLASH}")
     return event.value
 
 

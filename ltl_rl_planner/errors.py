@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from pathlib import Path
 
 
 class InputError(ValueError):
@@ -16,8 +17,17 @@ def blame(place: object) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{place}: {error}") from None
+    except FileNotFoundError as error:
+        raise InputError(f"{place}: {error.strerror}{_other_case(error.filename)}") from None
     except OSError as error:
         raise InputError(f"{place}: {error.strerror or error}") from None
+
+
+def _other_case(missing: str | None) -> str:
+    """Windows and macOS find a file whatever the case of its letters."""
+    path = Path(missing or ".")
+    twins = [each.name for each in path.parent.glob("*") if each.name.lower() == path.name.lower() != ""]
+    return f". Letter case counts here: did you mean '{twins[0]}'?" if twins and twins[0] != path.name else ""
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

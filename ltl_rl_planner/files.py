@@ -14,7 +14,7 @@ import numpy as np
 
 from .errors import InputError, blame
 
-MAX_UNPACKED_BYTES = 2**30
+MAX_GROWTH = 2**30  # Bytes.
 
 
 def write_atomically(path: str | Path, content: bytes) -> None:
@@ -45,20 +45,22 @@ def pack(kind: str, version: int, header: Mapping[str, Any], arrays: Mapping[str
     """The bytes of an .npz file."""
     text = json.dumps({"kind": kind, "version": version, **header}).encode()
     buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+    with zipfile.ZipFile(buffer, "w", compresslevel=1) as archive:
         for name, array in {"header": np.frombuffer(text, np.uint8), **arrays}.items():
-            with archive.open(f"{name}.npy", "w") as member:
+            # Weights do not compress, and trying takes twenty times as long as writing them.
+            archive.compression = zipfile.ZIP_STORED if array.dtype.kind == "f" else zipfile.ZIP_DEFLATED
+            with archive.open(f"{name}.npy", "w", force_zip64=array.nbytes > 2**30) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
     return buffer.getvalue()
 
 
 @contextmanager
-def unpack(content: bytes, kind: str, version: int) -> Iterator[tuple[dict[str, Any], dict[str, np.ndarray]]]:
+def unpack(source: bytes | Path, kind: str, version: int) -> Iterator[tuple[dict[str, Any], dict[str, np.ndarray]]]:
     """Yield the header and the arrays. A fault met in using them is reported as damage to the file."""
     try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-                raise InputError(f"it unpacks to more than the limit of {MAX_UNPACKED_BYTES:,} bytes")
+        with zipfile.ZipFile(io.BytesIO(source) if isinstance(source, bytes) else source) as archive:
+            if sum(member.file_size - member.compress_size for member in archive.infolist()) > MAX_GROWTH:
+                raise InputError(f"unpacking would enlarge it by more than the limit of {MAX_GROWTH // 2**30} GB")
             arrays = {
                 name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name), allow_pickle=False)
                 for name in archive.namelist()
@@ -90,3 +92,9 @@ def require_below(array: np.ndarray, bound: int, lowest: int = 0) -> None:
     """Within `unpack`, reject an array of indices that point outside their table."""
     if array.dtype.kind not in "iu" or (array.size and (array.min() < lowest or array.max() >= bound)):
         raise ValueError("index out of range")
+
+
+def require_shape(array: np.ndarray, *shape: int) -> None:
+    """Within `unpack`, reject an array that does not fit the others."""
+    if array.shape != shape:
+        raise ValueError("wrong shape")

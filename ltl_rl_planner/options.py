@@ -32,7 +32,7 @@ RUN_OPTIONS = {
 NODE_OPTIONS = {
     "policy": "a saved policy to drive, in place of training",
     "experience": "saved experience to train from, with no new samples",
-    "store": "the folder that keeps trained policies (default: ltl_rl_planner in $ROS_HOME)",
+    "store": "the folder that keeps policies and the planner's logbook (default: ltl_rl_planner in $ROS_HOME)",
     "step_seconds": "how long a move takes in the gridworld (default: 0.05)",
 }
 

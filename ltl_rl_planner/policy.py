@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .errors import InputError, blame
-from .files import pack, require_below, unpack, write_atomically
+from .files import pack, require_below, require_shape, unpack, write_atomically
 from .logic.automaton import Automaton, Outcome, check_rabin
 from .world.grid import Grid
 from .world.world import World
@@ -102,7 +102,7 @@ class Policy:
     @staticmethod
     def load(path: str | Path) -> "Policy":
         with blame(path):
-            return Policy.from_bytes(Path(path).read_bytes())
+            return Policy._read(Path(path))
 
     def to_bytes(self) -> bytes:
         world, automaton = self.world, self.automaton
@@ -132,7 +132,11 @@ class Policy:
 
     @staticmethod
     def from_bytes(content: bytes) -> "Policy":
-        with unpack(content, "policy", FORMAT_VERSION) as (header, arrays):
+        return Policy._read(content)
+
+    @staticmethod
+    def _read(source: bytes | Path) -> "Policy":
+        with unpack(source, "policy", FORMAT_VERSION) as (header, arrays):
             grid = Grid(arrays["free"], header["cell_size"], tuple(header["origin"])) if "free" in arrays else None
             world = World(
                 cells=header["cells"],
@@ -148,11 +152,7 @@ class Policy:
                 header["initial"],
                 *(arrays[name] for name in _AUTOMATON_ARRAYS),
             )
-            tables = [arrays[name] for name in ("actions", "finished", "stuck")]
-            if any(table.shape != (world.states, automaton.states) for table in tables):
-                raise ValueError("tables of the wrong shape")
-            require_below(arrays["actions"], len(world.actions), lowest=-1)
-            require_below(np.append(automaton.edges[:, [0, 3]], automaton.initial), automaton.states)
+            _require_fit(arrays, world, automaton)
             return Policy(
                 header["formula"],
                 header["typed_formula"],
@@ -160,10 +160,28 @@ class Policy:
                 header["site_fingerprint"],
                 world,
                 automaton,
-                actions=tables[0],
-                finished=tables[1],
-                stuck=tables[2],
+                actions=arrays["actions"],
+                finished=arrays["finished"],
+                stuck=arrays["stuck"],
                 objective=header["objective"],
                 settings_fingerprint=header["settings_fingerprint"],
                 shortfall=tuple(header["shortfall"]),
             )
+
+
+def _require_fit(arrays: dict[str, np.ndarray], world: World, automaton: Automaton) -> None:
+    """No table of a file or a message may point outside another."""
+    for name in "actions", "finished", "stuck":
+        require_shape(arrays[name], world.states, automaton.states)
+    for name in "good", "bad":
+        require_shape(arrays[name], len(automaton.good), automaton.states)
+    for name in "deadlock", "recurrent":
+        require_shape(arrays[name], automaton.states)
+    require_shape(automaton.edges, len(automaton.edges), 4)
+    require_shape(arrays["regions"], len(world.regions), world.cells)
+    require_below(arrays["actions"], len(world.actions), lowest=-1)
+    require_below(np.append(automaton.edges[:, [0, 3]], automaton.initial), automaton.states)
+    if world.grid:
+        require_shape(world.grid.places, world.cells, 2)
+        require_shape(arrays["aims"], world.cells, len(world.actions))
+        require_below(np.append(arrays["aims"], world.start), world.cells)

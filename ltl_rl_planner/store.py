@@ -1,13 +1,15 @@
-"""The folder in which the trainer keeps its policies, to use them again."""
+"""The folder in which the nodes keep what outlives them: above all, policies to use again."""
 
 import os
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from .errors import blame
 from .policy import Policy
-from .task.task import Task
 from .world.experience import Experience
+
+if TYPE_CHECKING:
+    from .task.task import Task
 
 
 class Saved(NamedTuple):
@@ -16,13 +18,16 @@ class Saved(NamedTuple):
     verdict: str
 
 
-def folder_for(task: Task, store: str) -> Path:
+def home(store: str) -> Path:
+    return Path(store or Path(os.environ.get("ROS_HOME") or "~/.ros", "ltl_rl_planner")).expanduser()
+
+
+def folder_for(task: "Task", store: str) -> Path:
     """Each task and way of training has its own, so that no run overwrites another's policy."""
-    home = Path(os.environ.get("ROS_HOME") or "~/.ros") / "ltl_rl_planner"
-    return Path(store or home).expanduser() / f"{task.fingerprint}-{task.settings_fingerprint}"
+    return home(store) / f"{task.fingerprint}-{task.settings_fingerprint}"
 
 
-def find_saved(task: Task, folder: Path) -> Saved | None:
+def find_saved(task: "Task", folder: Path) -> Saved | None:
     """None if there is no policy, or one that falls short."""
     with blame(folder):
         if not (folder / "policy.npz").exists():

@@ -10,12 +10,13 @@ import numpy as np
 
 from .analysis.verdict import Verdict, estimate, evaluate
 from .analysis.wording import describe
+from .checkpoint import Checkpointer, finish
 from .errors import InputError
-from .files import pack, write_atomically
+from .files import write_atomically
 from .learning.evidence import runs
 from .learning.exploration import Evidence, Sampler, explore
 from .learning.greedy import greedy
-from .learning.learner import Learned, Progress, find_learner
+from .learning.learner import Learned, Monitor, Progress, find_learner
 from .planning import process
 from .planning.objective import Plan, plan
 from .planning.product import build_product
@@ -27,7 +28,6 @@ from .task.task import Task, load_task
 from .world.experience import Experience
 from .world.simulator import Simulator
 
-CHECKPOINT_VERSION = 1
 TRIES_BUDGET = 1_000_000  # For each move, on average, unless the task sets a budget.
 THIN = 30  # A move tried less often than this is covered too thinly.
 # In tolerances of evidence.py: past these a policy falls short on the evidence.
@@ -52,11 +52,9 @@ class Result:
         """
         folder = Path(folder)
         self.experience.save(folder / "experience.npz", self.policy.world)
-        if self.weights:
-            header = {"task_fingerprint": self.policy.task_fingerprint}
-            write_atomically(folder / "checkpoint.npz", pack("checkpoint", CHECKPOINT_VERSION, header, self.weights))
         write_atomically(folder / "verdict.txt", f"{describe(self.verdict)}\n".encode())
         self.policy.save(folder / "policy.npz")
+        finish(folder, self.policy.task_fingerprint, self.weights)
         write_atomically(folder / "curve.csv", to_csv(self.curve).encode())
         if self.scene:
             page = render(self.scene, self.verdict, self.curve, self._describe_training())
@@ -73,6 +71,8 @@ class Result:
             f"on {self.experience.samples:,} samples ({summary['samples']:,} new). "
             f"Tie-breaking changed {summary['tie_breaking_share']:.1%} of states."
         ]
+        if summary["checkpoint"]:
+            lines.append(summary["checkpoint"])
         if backups := summary.get("target_backups"):
             kind = (
                 "one-step targets" if backups == 1 else f"targets of up to {backups:,} backups (in effect model-based)"
@@ -91,11 +91,13 @@ def train(
     experience: Experience | None = None,
     sampler: Sampler | None = None,
     progress: Progress = lambda stage, fraction: None,
+    checkpoints: str | Path | None = None,
 ) -> Result:
     """Learn a policy for a task, a task file or a packaged task, and judge it.
 
     Samples come from `sampler`, on top of `experience`. With neither, they come from the task's simulator.
     With `experience` alone nothing is sampled, and the verdict is an estimate.
+    It keeps its state in the folder `checkpoints`, and resumes from there, until its result is saved there.
     """
     if not isinstance(task, Task):
         task = load_task(task)
@@ -103,10 +105,13 @@ def train(
     learner = find_learner(task.settings.learner)
     started = time.perf_counter()
     simulator = Simulator(world, task.dynamics, settings.seed) if task.dynamics else None
-    if sampler is None and experience is None:
-        sampler = simulator
     flips = simulator.sample_flips() if simulator else np.zeros((0, 0, 2))
     known = experience or Experience()
+    kept = Checkpointer(checkpoints, task, known, samples=sampler is not None or experience is None)
+    if sampler is None and experience is None:
+        sampler = simulator
+        if task.dynamics and kept.experience.samples:  # The same draws again would add no evidence.
+            sampler = Simulator(world, task.dynamics, np.random.default_rng([settings.seed, kept.experience.samples]))
 
     def planner(experience: Experience, guess: np.ndarray | None) -> Plan:
         if not experience.samples:
@@ -115,10 +120,22 @@ def train(
         return plan(product, task.settings.objective, task.rewards, experience.tries(world), guess)
 
     budget = settings.sample_budget or TRIES_BUDGET * world.cells * len(world.actions)
-    evidence = explore(world, task.settings.objective, planner, known, sampler, budget, settings.seed, progress)
+    left = 0 if kept.sampled else budget - (kept.experience.samples - known.samples)
+    evidence = explore(
+        world,
+        task.settings.objective,
+        planner,
+        kept.experience,
+        sampler,
+        left,
+        settings.seed,
+        progress,
+        kept.keep_experience,
+    )
+    monitor = Monitor(progress, kept.state, kept.keep_state)
     objective = evidence.plan.objective
     nothing_to_learn = not objective.process.allowed.any()
-    learned = Learned(objective.process.mean_reward) if nothing_to_learn else learner(evidence.plan, settings, progress)
+    learned = Learned(objective.process.mean_reward) if nothing_to_learn else learner(evidence.plan, settings, monitor)
     actions, tie_breaking_share = greedy(objective, learned.costs)
     policy = Policy(
         task.formula,
@@ -148,6 +165,7 @@ def train(
         "seed": settings.seed,
         "samples": evidence.experience.samples - known.samples,
         "train_seconds": seconds,
+        "checkpoint": kept.note,
         "tie_breaking_share": tie_breaking_share,
         **learned.notes,
         "verdict": asdict(verdict),

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
+from PIL import Image
 
 from ltl_rl_planner import InputError, load_task
 from ltl_rl_planner.analysis.figures import measure
@@ -26,6 +28,17 @@ def write_task(folder, formula, layout, start=(0, 0), world=(), **keys):
 
 def make_task(folder, *arguments, **keys):
     return load_task(write_task(folder, *arguments, **keys))
+
+
+def write_map(folder, pixels, name="map", suffix="png", **keys):
+    Image.fromarray(np.asarray(pixels, getattr(pixels, "dtype", np.uint8))).save(folder / f"{name}.{suffix}")
+    keys = {"resolution": 0.1, "origin": [0, 0, 0], "negate": 0, "occupied_thresh": 0.65, "free_thresh": 0.196} | keys
+    (folder / f"{name}.yaml").write_text(yaml.safe_dump({"image": f"{name}.{suffix}", **keys}))
+    return folder / f"{name}.yaml"
+
+
+def box(left, bottom, right, top):
+    return {"polygon": [left, bottom, right, bottom, right, top, left, top]}
 
 
 _PATTERNS = [

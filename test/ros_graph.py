@@ -9,7 +9,9 @@ import threading
 import time
 
 import rclpy
+from rcl_interfaces.srv import GetParameters, SetParameters
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
@@ -79,7 +81,7 @@ class Graph:
         self.probe.create_subscription(kind, topic, heard.add, quality)
         return heard
 
-    def call(self, kind, service, request=None):
+    def call(self, kind, service, request=None, seconds=5):
         """DDS drops a reply until the server has discovered its client, so it asks again after a long silence."""
         if service not in self._clients:
             self._clients[service] = self.probe.create_client(kind, service)
@@ -88,9 +90,17 @@ class Graph:
             time.sleep(0.1)
             answered, future = threading.Event(), self._clients[service].call_async(request or kind.Request())
             future.add_done_callback(lambda _, answered=answered: answered.set())
-            if answered.wait(5):
+            if answered.wait(seconds):
                 return future.result()
         raise AssertionError(f"{service} does not answer")
+
+    def formula(self, trainer="/trainer"):
+        reply = self.call(GetParameters, f"{trainer}/get_parameters", GetParameters.Request(names=["formula"]))
+        return reply.values[0].string_value
+
+    def set_formula(self, formula, trainer="/trainer"):
+        request = SetParameters.Request(parameters=[Parameter("formula", value=formula).to_parameter_msg()])
+        return self.call(SetParameters, f"{trainer}/set_parameters", request, seconds=15).results[0]
 
     @staticmethod
     def result(future):

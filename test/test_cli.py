@@ -5,6 +5,7 @@ import sys
 import pytest
 import spot
 from helpers import write_task
+from typed_inputs import every_typed_input
 
 from ltl_rl_planner.cli import main
 
@@ -23,6 +24,11 @@ def test_check_echoes_the_formula_and_draws_the_world(run):
     assert code == 0
     assert "F(A & F T) & G !C" in output
     assert "C @ . . B\n. . C C ." in output
+
+
+@every_typed_input
+def test_a_file_as_users_type_it_gives_its_right_result(run, tmp_path, typed):
+    typed.check(*run("train", typed.write(tmp_path), "--out", tmp_path), list(tmp_path.glob("policy.npz")))
 
 
 def test_check_loads_neither_torch_nor_ros():

@@ -1,5 +1,6 @@
 import io
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -98,11 +99,14 @@ def test_a_full_disk_leaves_the_last_policy_whole(policy, tmp_path, monkeypatch)
     assert [each.read_bytes() for each in tmp_path.iterdir()] == [b"the last good one"]
 
 
-def test_files_of_format_1_open_whole():
+def test_files_of_format_1_open_whole(tmp_path):
     task = load_task(RELEASED / "task.yaml")
     verdict = evaluate(task, Policy.load(RELEASED / "policy-1.npz"))
     assert verdict.policy.satisfaction_probability > verdict.best.satisfaction_probability - 0.01
-    assert Experience.load(RELEASED / "experience-1.npz", task.world).samples == 29_985
+    assert Experience.load(RELEASED / "experience-1.npz", task.world).samples == 30_000
     with unpack((RELEASED / "checkpoint-1.npz").read_bytes(), "checkpoint", 1) as (header, weights):
         assert header["task_fingerprint"] == task.fingerprint
         assert weights["hidden"].shape == (32, 24)
+    shutil.copy(RELEASED / "checkpoint-unfinished-1.npz", tmp_path / "checkpoint.unfinished.npz")
+    resumed = train(task, checkpoints=tmp_path)
+    assert ("at 30,000 samples and 20 passes" in resumed.describe(), resumed.policy.shortfall) == (True, ())

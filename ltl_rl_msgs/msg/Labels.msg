@@ -4,5 +4,5 @@ std_msgs/Header header  # The stamp is that of the pose that these labels belong
 uint64 run              # Changes when the sender restarts.
 uint64 move             # How many moves of this run have ended. The start is 0.
 string[] names          # The regions and signals that hold.
-bool underway           # A planner has already commanded a move in this run.
+bool underway           # A planner has already begun its task in this run.
 bool simulated

@@ -43,7 +43,7 @@ class Labelling:
         if action != self._action:
             self._action, self._since = action, now
         self._guarded, self._begun = guarded, begun
-        self._underway |= action is not None
+        self._underway |= begun
 
     def see(self, x: float, y: float) -> list[Letter]:
         entered = self._tracker.update(x, y, self._guarded)

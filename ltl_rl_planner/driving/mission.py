@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, suggest
 from ..policy import Policy, Step
 from ..task.site import Site
 from .foresight import guarded_cells, straight_run
 from .vetting import vet
 
 WAITING, RUNNING, DONE, VIOLATED, FAULT = "waiting", "running", "done", "violated", "fault"
+Standing = tuple[str, str]  # A state, and why the robot stands if it does.
 
 
 class Letter(NamedTuple):
@@ -42,12 +43,12 @@ class Mission:
         self.step: Step | None = None  # None until the automaton begins.
         self.steps = self.laps = self.violations = 0
         self._armed = False
-        self._latch: tuple[str, str] | None = None
-        self._stop: tuple[str, str] | None = None
+        self._latch: Standing | None = None
+        self._stop: Standing | None = None
+        self._inherited: Standing | None = None
 
     @property
-    def status(self) -> tuple[str, str]:
-        """The state, and why the robot stands if it does."""
+    def status(self) -> Standing:
         if self._armed:
             return RUNNING, ""
         if self._latch:
@@ -58,12 +59,33 @@ class Mission:
             return (FAULT, self.refusal) if self.refusal else (WAITING, "there is no policy yet")
         if self.letter is None:
             return WAITING, "there is no pose yet"
-        return self._stop or (WAITING, "it is disarmed; call `start`")
+        return self._stop or self._inherited or (WAITING, "it is disarmed; call `start`")
 
     @property
     def move(self) -> int | None:
         """The action to take, or None to stand."""
         return self.step.action.value if self._armed and self.step and self.step.action else None
+
+    def bequest(self, orderly: bool) -> Standing | None:
+        """What the next planner must say, if this one ended now. Only an orderly end lets it start with no reset."""
+        if self._latch or self.step is None:
+            return self._latch or self._inherited
+        progress = f"laps {self.laps}, violations {self.violations}"
+        if not orderly:
+            return FAULT, f"the last planner died with a task in hand ({progress}); call `reset`"
+        if self._finished:
+            return None
+        return WAITING, f"it is disarmed, and the last run ended in mid-task ({progress}); `start` begins it again"
+
+    def inherit(self, bequest: Standing) -> None:
+        state, reason = bequest
+        if state == WAITING:
+            self._inherited = bequest
+        else:
+            self._latch = (
+                VIOLATED if state == VIOLATED else FAULT,
+                reason or "the last run's end is unknown; call `reset`",
+            )
 
     def offer(self, policy: Policy, replaces: bool = True) -> None:
         """Take a policy: at once if the robot stands, and else when its move ends."""
@@ -91,15 +113,17 @@ class Mission:
         last, armed = self.letter, self._armed
         if last and last.run == letter.run and letter.move <= last.move:
             return
-        self.letter = letter
+        self.letter, unknown = letter, self._unknown_label(letter)
         if self.step and last and self.policy:
-            if (letter.run, letter.move) != (last.run, last.move + 1):
+            if unknown:
+                self._halt_until_reset(FAULT, unknown)
+            elif (letter.run, letter.move) != (last.run, last.move + 1):
                 self._halt_until_reset(FAULT, "some of the robot's moves went unseen, so a violation may have too")
             else:
                 self.steps += 1
                 self._take(self._observe(self.policy, self.step.memory))
         self._swap(go_on=armed and self._finished)
-        self._start_if_due()
+        self.report("labels", unknown)
 
     def report(self, source: str, fault: str) -> None:
         """Record another node's fault, or with an empty text that it has none."""
@@ -158,6 +182,13 @@ class Mission:
     @property
     def _finished(self) -> bool:
         return self._stop is not None and self._stop[0] == DONE
+
+    def _unknown_label(self, letter: Letter) -> str:
+        """It may be a hazard's name, mistyped, or come from a labeller with another task file."""
+        names = self._site.world.names
+        if unknown := letter.labels.difference(names):
+            return f"the label '{min(unknown)}' is not in the task file. {suggest(min(unknown), names).rstrip('.')}"
+        return ""
 
     def _observe(self, policy: Policy, memory: int) -> Step:
         """The policy's own regions count too: it has the forbidden ones grown by the robot's radius."""

@@ -1,5 +1,6 @@
 """Where torch runs, and how it is kept busy there."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 
@@ -20,6 +21,18 @@ def choose_device(name: str, rows: int) -> torch.device:
     if name not in choices:
         raise InputError(f"training.device: this machine has no '{name}'. The choices are: {', '.join(choices)}")
     return torch.device("cuda" if name == "auto" else name)
+
+
+def require_room(numbers: int, device: torch.device, what: str, mend: str) -> None:
+    """Refuse tensors that would take more than half of the memory, before the system kills the process."""
+    if device.type == "cuda":
+        memory = torch.cuda.mem_get_info(device)[0]
+    else:
+        memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    if (needed := 4 * numbers) > memory / 2:
+        raise InputError(
+            f"{what} takes {needed / 1e9:,.1f} GB, and the limit is half of this device's {memory / 1e9:.1f} GB. {mend}"
+        )
 
 
 @contextmanager

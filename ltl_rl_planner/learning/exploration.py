@@ -50,8 +50,12 @@ def explore(
     budget: int,
     seed: int,
     progress: Progress,
+    keep: Callable[[Experience], None],
 ) -> Evidence:
-    """Add to the experience until its noise hardly matters, or `budget` new samples are spent."""
+    """Add to the experience until its noise hardly matters, or `budget` new samples are spent.
+
+    `keep` gets all the experience after each batch.
+    """
     care, random = _CARE[objective], np.random.default_rng([seed, 1])
     limit = experience.samples + budget
 
@@ -64,7 +68,7 @@ def explore(
         if sampler is None or not tries.any():
             return 0
         found = sampler.sample(tries)
-        experience += found
+        keep(experience := experience + found)
         return share if found.samples else 0
 
     progress("sampling", 0.0)

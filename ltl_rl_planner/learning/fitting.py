@@ -7,16 +7,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..errors import blame
 from ..planning.objective import Objective
 from ..task.schema import TrainingSettings
-from .devices import choose_device, replayed, working_on
-from .learner import Curve, Learned, Progress
+from .devices import choose_device, replayed, require_room, working_on
+from .learner import Curve, Learned, Monitor, State
 from .network import QNetwork, Residual
 from .schedule import Schedule
 from .targets import Targets, lay_out
 
 BLOCKS = 4
 _DIVERGING = 5.0  # Times the first error.
+_COPIES = 2 * BLOCKS + 6  # Of the weights: two SAGA tables and their means, the dual, a gradient and the first.
 _LONG_HOLD = 8  # Passes. Long targets are held for this many, and short ones for one.
 
 
@@ -79,6 +81,18 @@ class Fitter:
         self._first_weights, self._error_limit = self._network.weights.clone(), 0.0
         self.outputs, self.back_offs = self._network.outputs(), 0
 
+    def state(self) -> State:
+        counts = {"passes": self._optimiser.passes, "back_offs": self.back_offs, "error_limit": self._error_limit}
+        return self._network.arrays() | {name: np.array(count) for name, count in counts.items()}
+
+    def resume(self, state: State) -> None:
+        """The optimiser's tables are ten times the weights, and refill in a pass, so they were not saved."""
+        self._network.load(state)
+        self._optimiser.passes, self.back_offs = int(state["passes"]), int(state["back_offs"])
+        for _ in range(self.back_offs):
+            self._optimiser.back_off()
+        self.outputs, self._error_limit = self._network.outputs(), float(state["error_limit"])
+
     def _error(self, target: Tensor) -> float:
         return float(((self.outputs - target) * self._mask).norm())
 
@@ -100,23 +114,30 @@ class Fitter:
             self.outputs, self.back_offs = self._network.outputs(), self.back_offs + 1
 
 
-def fit_network(objective: Objective, settings: TrainingSettings, progress: Progress, kind: type[Optimiser]) -> Learned:
+def fit_network(objective: Objective, settings: TrainingSettings, monitor: Monitor, kind: type[Optimiser]) -> Learned:
     """Fit the network to targets made from its own values, until it agrees with them."""
     curve = Curve()
     heads = lay_out(objective, int(0.8 * min(settings.hidden_units)))
     rows, outputs = heads.shape
     device = choose_device(settings.device, rows)
+    first, second = settings.hidden_units
+    with blame("learner"):
+        weights, mend = rows * first + first * second + second * outputs, "Use `model_based`, or fewer cells or units"
+        require_room(_COPIES * weights, device, f"training a network of {weights:,} weights", mend)
     with working_on(device, rows):
         targets = Targets(objective, heads, device)
         schedule = Schedule(targets, rows, settings.target_backups)
         network = QNetwork(rows, settings.hidden_units, outputs, settings.seed, device)
         optimiser = kind(network, targets.mask, settings.seed)
         fitter = Fitter(optimiser, targets.mask)
+        if monitor.resumed:
+            fitter.resume(monitor.resumed)
+            schedule.resume(monitor.resumed)
         while True:
             # Line 30. The target network is needed only for these outputs, so they stand in for its weights.
             state_costs, costs = targets.read(fitter.outputs)
             target = schedule.refresh(state_costs, costs)
-            progress("learning", schedule.progress)
+            monitor.progress("learning", schedule.progress)
             over = schedule.over or optimiser.passes >= settings.max_passes
             if over or curve.due(optimiser.passes):
                 curve.note(optimiser.passes, costs.argmin(0).cpu().numpy())
@@ -125,6 +146,7 @@ def fit_network(objective: Objective, settings: TrainingSettings, progress: Prog
             if schedule.new_kind:
                 fitter.expect(target)
             fitter.fit(target, min(_LONG_HOLD if schedule.long else 1, settings.max_passes - optimiser.passes))
+            monitor.keep(lambda: fitter.state() | schedule.state())
 
     notes = {
         "device": str(device),
@@ -135,6 +157,4 @@ def fit_network(objective: Objective, settings: TrainingSettings, progress: Prog
         "converged": schedule.converged,
         **optimiser.figures(),
     }
-    weights = {**network.layers._asdict(), "first_output": network.first_output}
-    arrays = {name: tensor.cpu().numpy() for name, tensor in weights.items()}
-    return Learned(costs.cpu().numpy(), notes, arrays | {"slots": heads.slots}, curve)
+    return Learned(costs.cpu().numpy(), notes, network.arrays() | {"slots": heads.slots}, curve)

@@ -15,6 +15,15 @@ SETTLED = 0.01  # In steps: the largest Bellman residual, and loss by a greedy a
 
 # Called with a stage's name and its fraction done. It may raise, to cancel the training.
 Progress = Callable[[str, float], None]
+State = dict[str, np.ndarray]  # What a learner needs to go on from where it was.
+
+
+class Monitor(NamedTuple):
+    """How a learner is followed, and resumed."""
+
+    progress: Progress
+    resumed: State  # Of an interrupted training on the same samples. Empty at a fresh start.
+    keep: Callable[[Callable[[], State]], None]  # Call it often. It asks for the state only when a save is due.
 
 
 class Snapshot(NamedTuple):
@@ -40,11 +49,11 @@ class Curve(list[Snapshot]):
 class Learned:
     costs: np.ndarray  # [actions, states of the process]: on the scale of Objective.costs.
     notes: dict[str, Any] = field(default_factory=dict)  # For summary.json.
-    weights: dict[str, np.ndarray] = field(default_factory=dict)  # For the checkpoint.
+    weights: State = field(default_factory=dict)  # For the checkpoint.
     curve: list[Snapshot] = field(default_factory=list)
 
 
-Learner = Callable[[Plan, TrainingSettings, Progress], Learned]
+Learner = Callable[[Plan, TrainingSettings, Monitor], Learned]
 
 
 def find_learner(name: str) -> Learner:

@@ -2,10 +2,10 @@
 
 from ..planning.objective import Plan
 from ..task.schema import TrainingSettings
-from .learner import Learned, Progress
+from .learner import Learned, Monitor
 
 
-def learn(plan: Plan, settings: TrainingSettings, progress: Progress) -> Learned:
+def learn(plan: Plan, settings: TrainingSettings, monitor: Monitor) -> Learned:
     """Exploration has already solved the estimated process, to see where to sample."""
     objective, solution = plan
     return Learned(objective.costs(objective.process.backup(solution.values)))

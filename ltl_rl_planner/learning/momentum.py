@@ -3,7 +3,7 @@
 from ..planning.objective import Plan
 from ..task.schema import TrainingSettings
 from .fitting import fit_network
-from .learner import Learned, Progress
+from .learner import Learned, Monitor
 from .sgd import Sgd
 
 
@@ -11,5 +11,5 @@ class Momentum(Sgd):
     momentum = 0.5
 
 
-def learn(plan: Plan, settings: TrainingSettings, progress: Progress) -> Learned:
-    return fit_network(plan.objective, settings, progress, Momentum)
+def learn(plan: Plan, settings: TrainingSettings, monitor: Monitor) -> Learned:
+    return fit_network(plan.objective, settings, monitor, Momentum)

@@ -10,6 +10,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from .learner import State
+
 EMBEDDING_DEVIATION = 0.05
 OUTPUT_GAIN = 30.0
 # Dense layers are stored this much larger than they act. Every cell pulls on them, so they must move slowly.
@@ -56,6 +58,17 @@ class QNetwork:
     def split(self, flat: Tensor) -> Layers:
         parts = flat.split([height * width for height, width in self.shapes])
         return Layers(*(part.view(shape) for part, shape in zip(parts, self.shapes, strict=True)))
+
+    @property
+    def _tensors(self) -> dict[str, Tensor]:
+        return {**self.layers._asdict(), "first_output": self.first_output}
+
+    def arrays(self) -> State:
+        return {name: tensor.cpu().numpy() for name, tensor in self._tensors.items()}
+
+    def load(self, arrays: State) -> None:
+        for name, tensor in self._tensors.items():
+            tensor.copy_(torch.as_tensor(arrays[name]))
 
     def _forward(self, rows: slice) -> tuple[Tensor, Tensor, Tensor]:
         first = self.layers.embedding[rows].tanh()

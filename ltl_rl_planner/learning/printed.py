@@ -3,7 +3,6 @@
 It is here to be checked against the text. It does not learn the case studies: see reduced_variance.py.
 """
 
-import os
 from collections.abc import Iterator
 from itertools import islice, pairwise
 from typing import NamedTuple
@@ -12,11 +11,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..errors import InputError
+from ..errors import InputError, blame
 from ..planning.objective import Objective
 from ..task.schema import TrainingSettings
-from .devices import choose_device, working_on
-from .learner import Curve, Learned, Progress
+from .devices import choose_device, require_room, working_on
+from .learner import Curve, Learned, Monitor
 from .saga import Saga, stationarity_gap
 
 _EPSILON = 1e-5  # Of batch normalisation.
@@ -117,7 +116,7 @@ class Algorithm1:
         self._oldest = (self._oldest + 1) % len(self.buffer)
 
 
-def learn_as_printed(objective: Objective, settings: TrainingSettings, progress: Progress) -> Learned:
+def learn_as_printed(objective: Objective, settings: TrainingSettings, monitor: Monitor) -> Learned:
     printed, process, space = settings.printed, objective.process, objective.product.space
     if objective.name != "paper":
         raise InputError("training.printed: it has the paper's rewards only. Set `objective: paper`")
@@ -126,7 +125,9 @@ def learn_as_printed(objective: Objective, settings: TrainingSettings, progress:
     coordinates = np.column_stack([place, space.memory[process.pair], *[signals][: len(space.world.signals)]])
     network = PrintedNetwork(coordinates.shape[1], settings.hidden_units, space.actions)
     device = choose_device(settings.device, rows=0)
-    _require_room(printed.transitions, network.size, device)
+    with blame("training.printed.transitions"):
+        table = f"a table for {printed.transitions:,}"
+        require_room(2 * printed.transitions * network.size, device, table, "Use fewer, with `growing_batch`")
     chances = np.array(printed.probabilities or np.ones(printed.transitions))
     chances, random = chances / chances.sum(), np.random.default_rng([settings.seed, 6])
 
@@ -147,7 +148,8 @@ def learn_as_printed(objective: Objective, settings: TrainingSettings, progress:
                 algorithm.refresh_target()
                 values[:] = algorithm.values().cpu().numpy()
                 curve.note(step / printed.transitions, np.where(process.allowed, values.T, -np.inf).argmax(axis=0))
-                progress("learning", step / printed.steps)
+                monitor.progress("learning", step / printed.steps)
+                monitor.keep(dict)  # Only the samples: a run with a break in it would not be the printed one.
         costs = -algorithm.values().T.double().nan_to_num().cpu().numpy()
     gap = stationarity_gap(*algorithm.tables)
     notes = {"device": str(device), "steps": printed.steps, "stationarity_gap": gap if np.isfinite(gap) else None}
@@ -178,17 +180,3 @@ def _episodes(
             )
             if process.carry[edge] == 0:  # Line 10
                 break
-
-
-def _require_room(transitions: int, weights: int, device: torch.device) -> None:
-    needed = 2 * transitions * weights * 4
-    memory = (
-        torch.cuda.mem_get_info(device)[0]
-        if device.type == "cuda"
-        else os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    )
-    if needed > memory / 2:
-        raise InputError(
-            f"training.printed.transitions: a table for {transitions:,} takes {needed / 1e9:,.1f} GB, and the limit "
-            f"is half of this device's {memory / 1e9:.1f} GB. Use fewer, with `growing_batch`"
-        )

@@ -15,7 +15,7 @@ from torch import Tensor
 from ..planning.objective import Plan
 from ..task.schema import TrainingSettings
 from .fitting import Optimiser, fit_network
-from .learner import Learned, Progress
+from .learner import Learned, Monitor
 from .network import QNetwork
 from .printed import learn_as_printed
 from .saga import Saga, stationarity_gap
@@ -63,7 +63,7 @@ class PrimalDual(Optimiser):
         return {"stationarity_gap": stationarity_gap(self.primal_table, self.dual_table)}
 
 
-def learn(plan: Plan, settings: TrainingSettings, progress: Progress) -> Learned:
+def learn(plan: Plan, settings: TrainingSettings, monitor: Monitor) -> Learned:
     if settings.printed.enabled:
-        return learn_as_printed(plan.objective, settings, progress)
-    return fit_network(plan.objective, settings, progress, PrimalDual)
+        return learn_as_printed(plan.objective, settings, monitor)
+    return fit_network(plan.objective, settings, monitor, PrimalDual)

@@ -2,10 +2,11 @@
 
 import math
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from .learner import SETTLED
+from .learner import SETTLED, State
 from .targets import Target, Targets
 
 _PRECISION = 3e-5  # The share of a cost that single precision blurs.
@@ -42,6 +43,13 @@ class Schedule:
     @property
     def progress(self) -> float:
         return max(0, 1 - math.log(max(self._gap, 1)) / math.log(self._first_gap))
+
+    def state(self) -> State:
+        return {"schedule": np.array([self._backups, self.most_backups, self.solves, self._first_gap])}
+
+    def resume(self, state: State) -> None:
+        self._backups, self.most_backups, self.solves = state["schedule"][:3].astype(int).tolist()
+        self._first_gap = float(state["schedule"][3])
 
     def refresh(self, state_costs: Tensor, costs: Tensor) -> Tensor:
         """The outputs to fit next, given the network's present costs. A long target that has settled is kept."""

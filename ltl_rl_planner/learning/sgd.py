@@ -6,7 +6,7 @@ from torch import Tensor
 from ..planning.objective import Plan
 from ..task.schema import TrainingSettings
 from .fitting import Optimiser, fit_network
-from .learner import Learned, Progress
+from .learner import Learned, Monitor
 from .network import QNetwork
 
 STEP = 1.0  # Relative to the curvature.
@@ -30,5 +30,5 @@ class Sgd(Optimiser):
         self.network.weights.add_(direction, alpha=self._rate)
 
 
-def learn(plan: Plan, settings: TrainingSettings, progress: Progress) -> Learned:
-    return fit_network(plan.objective, settings, progress, Sgd)
+def learn(plan: Plan, settings: TrainingSettings, monitor: Monitor) -> Learned:
+    return fit_network(plan.objective, settings, monitor, Sgd)

@@ -51,7 +51,9 @@ def from_tables(tables: dict[str, Any]) -> Automaton:
     )
 
 
+@lru_cache(maxsize=8)
 def _ask_spot(kind: str, text: str) -> Translation:
+    """A refusal is not cached, since a busy machine can cause one."""
     reply = _run_spot(kind, text)
     if "too_large" in reply:
         raise InputError(
@@ -65,7 +67,6 @@ def _ask_spot(kind: str, text: str) -> Translation:
     return Translation(from_tables(reply), reply["understood"], tuple(reply["forbidden"]))
 
 
-@lru_cache(maxsize=8)
 def _run_spot(kind: str, text: str) -> dict[str, Any]:
     command = [sys.executable, str(Path(__file__).with_name("spot_process.py"))]
     request = json.dumps({kind: text, **LIMITS})

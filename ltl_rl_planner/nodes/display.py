@@ -18,6 +18,7 @@ from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
 from ..driving.mission import Letter
+from ..errors import InputError
 from ..policy import Policy
 from ..task.site import Site
 from ..world.grid import MOVES
@@ -48,7 +49,13 @@ class Display(TaskNode):
 
     def _on_policy(self, message: PolicyMessage) -> None:
         if self.is_ours(message):
-            self._policy, self._regions, self._changed = Policy.from_bytes(message.data.tobytes()), [], True
+            self._policy, self._regions, self._changed = None, [], True
+            try:
+                policy = Policy.from_bytes(message.data.tobytes())
+                self.site.require_own(policy)
+                self._policy = policy
+            except InputError as error:
+                self.log.warning(f"The policy is not drawn: {error}")
 
     def _on_status(self, status: Status) -> None:
         self._memory, self._changed = status.automaton_state, True

@@ -1,6 +1,6 @@
 """A letter on the wire: a pose, and labels with the same stamp."""
 
-import math
+import time
 from collections import deque
 from collections.abc import Callable
 
@@ -38,12 +38,20 @@ class LetterSubscriber:
         self._node, self._hear = node, hear
         self._places: dict[tuple[int, int], tuple[int, int]] = {}
         self._waiting: deque[Labels] = deque(maxlen=LETTERS.depth)
+        self._waiting_since = 0.0
+        self._newest: Labels | None = None  # Of those paired. The pose of a repeat may be long forgotten.
         node.create_subscription(PoseStamped, "pose", self._on_pose, LETTERS)
         node.create_subscription(Labels, "labels", self._on_labels, LETTERS)
 
+    @property
+    def fault(self) -> str:
+        if self._waiting and time.monotonic() - self._waiting_since > self._node.settings.robot.planner_timeout:
+            return f"the labels of move {self._waiting[0].move} have no pose with their stamp on a free cell"
+        return ""
+
     def _on_pose(self, pose: PoseStamped) -> None:
         grid, point = self._node.grid, pose.pose.position
-        if math.isfinite(point.x + point.y) and grid.number(*(place := grid.place_at(point.x, point.y))) >= 0:
+        if abs(point.x) + abs(point.y) < 1e9 and grid.number(*(place := grid.place_at(point.x, point.y))) >= 0:
             self._places[_stamp(pose)] = place
             if len(self._places) > 2 * LETTERS.depth:
                 del self._places[next(iter(self._places))]
@@ -54,7 +62,10 @@ class LetterSubscriber:
             )
 
     def _on_labels(self, labels: Labels) -> None:
-        if self._node.is_ours(labels):
+        is_news = self._newest is None or labels.run != self._newest.run or labels.move > self._newest.move
+        if self._node.is_ours(labels) and is_news:
+            if not self._waiting:
+                self._waiting_since = time.monotonic()
             self._waiting.append(labels)
             self._pair()
 
@@ -62,6 +73,7 @@ class LetterSubscriber:
         for labels in [each for each in self._waiting if _stamp(each) in self._places]:
             while self._waiting.popleft() is not labels:
                 pass
+            self._newest, self._waiting_since = labels, time.monotonic()
             self._hear(
                 Letter(labels.run, labels.move, self._places[_stamp(labels)], frozenset(labels.names), labels.underway)
             )

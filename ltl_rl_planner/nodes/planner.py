@@ -11,13 +11,16 @@ from ltl_rl_msgs.msg import Action, Status
 from ltl_rl_msgs.msg import Policy as PolicyMessage
 from std_srvs.srv import Trigger
 
+from ..driving.logbook import Logbook
 from ..driving.mission import DONE, FAULT, RUNNING, VIOLATED, WAITING, Letter, Mission
 from ..driving.vetting import require_safest, vet
 from ..errors import InputError, blame
 from ..options import FALLS_SHORT
 from ..policy import Policy
+from ..store import home
 from ..task.reader import typed_formula
 from ..task.site import Site
+from ..world.world import fingerprint
 from .health import Diagnostics
 from .letters import LetterSubscriber
 from .task_node import HEARTBEAT, LATCHED, TaskNode
@@ -43,6 +46,8 @@ class Planner(TaskNode):
         self._heard: dict[str, float | None] = {} if options.mode == "grid" else {"labeller": None, "driver": None}
         # A driver that is killed sends no stop, so the planner can send one too.
         self._brake = VelocityOutput(self) if self._heard and settings.robot.drive == "cmd_vel" else None
+        self._letters = LetterSubscriber(self, self._on_letter)
+        self._logbook = None if self.simulated else self._open_logbook()
         self._watch()
         if options.policy:
             self._mission.offer(self._saved_policy(options.policy))
@@ -51,7 +56,6 @@ class Planner(TaskNode):
                 require_safest(settings.objective, site)
         self.create_subscription(PolicyMessage, "policy", self._on_policy, LATCHED)
         self.create_subscription(DiagnosticStatus, "health", self._on_health, 50)
-        LetterSubscriber(self, self._on_letter)
         for command in "start", "pause", "reset":
             self.create_service(Trigger, command, partial(self._on_command, command))
         self.every(HEARTBEAT, self._beat)
@@ -64,6 +68,14 @@ class Planner(TaskNode):
         except ImportError:  # Early releases of Jazzy lack it.
             return super().make_executor()
         return EventsExecutor()
+
+    def _open_logbook(self) -> Logbook:
+        """Each robot has its own, whatever its task: editing the task file must not clear a violation."""
+        robot = fingerprint(self.context.get_domain_id(), self.get_namespace())
+        logbook = Logbook(home(self.options.store) / f"planner-{robot}.txt", self.log.error)
+        if logbook.entry:
+            self._mission.inherit(logbook.entry)
+        return logbook
 
     def _saved_policy(self, path: str) -> Policy:
         policy = Policy.load(path)
@@ -86,6 +98,7 @@ class Planner(TaskNode):
 
     def _on_letter(self, letter: Letter) -> None:
         mission, violations = self._mission, self._mission.violations
+        mission.report("letters", self._letters.fault)
         mission.hear(letter)
         self._update()
         if mission.step and mission.letter is letter and self.exit_code is None:
@@ -107,6 +120,7 @@ class Planner(TaskNode):
         return reply
 
     def _watch(self) -> None:
+        self._mission.report("letters", self._letters.fault)
         for role, heard in self._heard.items():
             if heard is None or time.monotonic() - heard > self.settings.robot.planner_timeout:
                 self._mission.report(role, f"the {role} is silent")
@@ -150,6 +164,8 @@ class Planner(TaskNode):
         status.steps, status.laps, status.violations = mission.steps, mission.laps, mission.violations
         self._statuses.publish(self.stamp(status))
         self._diagnose()
+        if self._logbook:
+            self._logbook.note(mission.bequest(orderly=False))
         if mission.policy and mission.policy is not self._announced:
             self._announced, data = mission.policy, array.array("B", mission.policy.to_bytes())
             self._policies.publish(PolicyMessage(formula=status.formula, data=data, simulated=self.simulated))
@@ -176,3 +192,6 @@ class Planner(TaskNode):
         self._actions.publish(self.stamp(self._action))
         if self._brake:
             self._brake.close()
+        if self._logbook:
+            self._logbook.note(self._mission.bequest(orderly=True))
+            self._logbook.close()

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 from ltl_rl_msgs.srv import Sample
+from rclpy.task import Future
 
 from ..errors import InputError
 from ..task.site import MAX_STATES
@@ -54,27 +55,37 @@ class GridworldSampler:
         deadline = time.monotonic() + PATIENCE
         while time.monotonic() < deadline:
             self._check_cancelled()
-            if self._client.wait_for_service(HEARTBEAT) and self._ask(np.zeros(0, int), 0.3):
-                return
+            if self._client.wait_for_service(HEARTBEAT):
+                if self._answered(call := self._ask(np.zeros(0, int)), 0.3):
+                    return
+                self._client.remove_pending_request(call)
         raise InputError(f"no gridworld node answered in {PATIENCE:g} s. Start one, or give --experience")
 
     def sample(self, tries: np.ndarray) -> Experience:
-        if not (reply := self._ask(tries, PATIENCE)):
-            raise InputError(f"the gridworld node did not answer in {PATIENCE:g} s")
+        call = self._ask(tries)
+        while not self._answered(call, 1.0):
+            # Replies come in order. Once a later request has one, this has too, or was lost in a restart.
+            self.connect()
+            if not call.done():
+                self._client.remove_pending_request(call)
+                call = self._ask(tries)
+        reply = call.result()
         cell, action, next_cell = (np.asarray(part, np.int64) for part in (reply.cell, reply.action, reply.next_cell))
         return Experience.of(cell * len(self._world.actions) + action, next_cell, np.asarray(reply.count))
 
-    def _ask(self, tries: np.ndarray, seconds: float) -> Sample.Response | None:
+    def _ask(self, tries: np.ndarray) -> Future:
         moves = np.flatnonzero(tries)
         request = Sample.Request(world=self._world.floor_fingerprint, count=_column("Q", tries[moves]))
         request.cell, request.action = (_column("I", part) for part in np.divmod(moves, len(self._world.actions)))
-        answered, deadline, call = threading.Event(), time.monotonic() + seconds, self._client.call_async(request)
+        return self._client.call_async(request)
+
+    def _answered(self, call: Future, seconds: float) -> bool:
+        answered, deadline = threading.Event(), time.monotonic() + seconds
         call.add_done_callback(lambda _: answered.set())
-        while not answered.wait(HEARTBEAT):
+        while not (call.done() or answered.wait(HEARTBEAT)):
             self._check_cancelled()
             if time.monotonic() > deadline:
-                self._client.remove_pending_request(call)
-                return None
+                return False
         if call.result().error:
             raise InputError(call.result().error)
-        return call.result()
+        return True

@@ -101,6 +101,8 @@ def build_space(world: World, automaton: Automaton) -> ProductSpace:
         reachable[successors] = True
     after_letter = np.zeros(outcome.state.shape, bool)
     np.put_along_axis(after_letter, successors, True, axis=1)
+    if (fewest_edges := after_letter.sum(axis=1)[letter].sum() * len(world.actions)) > MAX_EDGES:
+        raise _too_large(fewest_edges, "transitions or more", MAX_EDGES)
     memory, state = np.nonzero(after_letter[letter].T)
     index = np.full((world.states, automaton.states), -1, np.int32)
     index[state, memory] = np.arange(len(state))
@@ -135,9 +137,10 @@ class Product:
 def build_product(space: ProductSpace, dynamics: Dynamics) -> Product:
     world = space.world
     outcomes = np.bincount(dynamics.move, minlength=world.cells * space.actions)
-    move = (space.state // world.valuations * space.actions + np.arange(space.actions)[:, None]).ravel()
-    if (edges := outcomes[move].sum() * world.valuations) > MAX_EDGES:
+    cell = space.state // world.valuations
+    if (edges := outcomes.reshape(world.cells, -1).sum(axis=1)[cell].sum() * world.valuations) > MAX_EDGES:
         raise _too_large(edges, "transitions", MAX_EDGES)
+    move = (cell * space.actions + np.arange(space.actions)[:, None]).ravel()
     origin = spans((np.cumsum(outcomes) - outcomes)[move], outcomes[move])
     row = np.repeat(np.arange(len(move)), outcomes[move])
     probability, state = dynamics.probability[origin], dynamics.next_cell[origin] * world.valuations

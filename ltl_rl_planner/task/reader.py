@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..documents import parse_yaml, read_bounded, validate
+from ..documents import beside, parse_yaml, read_bounded, validate
 from ..errors import InputError, blame, suggest
 from .schema import LearningSettings, Settings
 
@@ -70,7 +70,7 @@ def _read_file(path: Path) -> dict[str, Any]:
         if key in ("regions", "signals", "rewards", "training", "robot", "base") and not value:
             values[key] = {}
         elif isinstance(value, str) and value and _names_a_file(key):
-            values[key] = str(path.absolute().parent / Path(value).expanduser())
+            values[key] = str(beside(path, value))
     return values
 
 

@@ -79,7 +79,7 @@ class WorldSettings(Section):
     start_cell: tuple[int, int] | None = None
     start_position: tuple[Metres, Metres] | None = None
     cell_size: Annotated[float, Field(ge=0.001, le=1000)] = 0.5
-    robot_radius: Annotated[float, Field(ge=0, le=100)] = 0.22
+    robot_radius: Annotated[float, Field(ge=0, le=10)] = 0.22
     execution_probability: Annotated[float, Field(gt=0, le=1)] = 0.7
     slip: Annotated[Literal["others", "sideways"], AnyCase] = "others"
     slip_from: str = ""

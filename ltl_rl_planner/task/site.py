@@ -19,6 +19,7 @@ from .reader import find_task, read_settings
 from .schema import RegionSettings, Settings, WorldSettings
 
 MAX_STATES = 500_000
+MAX_REGIONS = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,14 +59,16 @@ def load_site(files: Sequence[str | Path], overrides: Mapping[str, Any]) -> Site
                 f"world: its cells and signals make {states:,} states, and the limit is {MAX_STATES:,}. "
                 "Use a larger world.cell_size"
             )
-        regions = {name: cells[grid.free] for name, cells in layout.regions.items()}
+        if (count := len(layout.regions.keys() | settings.regions.keys())) > MAX_REGIONS:
+            raise InputError(f"world: it has {count:,} regions, and the limit is {MAX_REGIONS}. Keep those in use")
+        regions = {name: np.bincount(cells, minlength=len(grid.places)) > 0 for name, cells in layout.regions.items()}
         shapes = {}
         for name, region in settings.regions.items():
             with blame(f"regions.{name}"):
                 shapes[name], cells = _region(region, grid)
             regions[name] = regions.get(name, False) | cells
         actions = tuple(MOVES)[: 5 if settings.world.can_stay else 4]
-        aims, traps = grid.neighbours(actions), np.flatnonzero(layout.trap[grid.free])
+        aims, traps = grid.neighbours(actions), np.array(layout.traps, int)
         aims[traps] = traps[:, None]
         start = _start(settings.world, grid)
         world = World(len(aims), actions, start, regions, tuple(settings.signals), aims, grid)
@@ -89,7 +92,7 @@ def _floor(settings: WorldSettings) -> tuple[Grid, Layout]:
         source = read_map(Path(settings.map))
     with blame("world.cell_size"):
         grid = cut_into_cells(source, settings.cell_size, settings.robot_radius)
-    return grid, Layout(grid.free, np.zeros_like(grid.free), {})
+    return grid, Layout(grid.free, [], {})
 
 
 def _region(region: RegionSettings, grid: Grid) -> tuple[np.ndarray, np.ndarray]:

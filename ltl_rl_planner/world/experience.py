@@ -1,12 +1,13 @@
 """What the world did when the robot moved. It knows no task, so any formula can learn from it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from ..errors import InputError, blame
-from ..files import pack, require_below, unpack, write_atomically
+from ..files import pack, require_below, require_shape, unpack, write_atomically
 from .dynamics import Dynamics, merge
 from .world import World
 
@@ -50,19 +51,24 @@ class Experience:
         return Dynamics(self.move, self.next_cell, self.count / self.tries(world)[self.move], flips)
 
     def save(self, path: str | Path, world: World) -> None:
-        arrays = {"move": self.move, "next_cell": self.next_cell, "count": self.count}
-        write_atomically(path, pack("experience", FORMAT_VERSION, {"floor": world.floor_fingerprint}, arrays))
+        write_atomically(path, pack("experience", FORMAT_VERSION, {"floor": world.floor_fingerprint}, vars(self)))
 
     @staticmethod
     def load(path: str | Path, world: World) -> "Experience":
         """Read a file, and refuse it if it was recorded on another floor."""
-        with blame(path), unpack(Path(path).read_bytes(), "experience", FORMAT_VERSION) as (header, arrays):
+        with blame(path), unpack(Path(path), "experience", FORMAT_VERSION) as (header, arrays):
             if header["floor"] != world.floor_fingerprint:
                 raise InputError(
                     "it was recorded in another world. The cells, obstacles and moves must be the same; "
                     "labels and the formula may differ"
                 )
-            require_below(arrays["move"], world.cells * len(world.actions))
-            require_below(arrays["next_cell"], world.cells)
-            require_below(arrays["count"], 2**53)
-            return Experience.of(**arrays)
+            return Experience.checked(arrays, world)
+
+    @staticmethod
+    def checked(arrays: Mapping[str, np.ndarray], world: World) -> "Experience":
+        """Within `unpack`, the experience in a file's arrays."""
+        bounds = {"move": world.cells * len(world.actions), "next_cell": world.cells, "count": 2**53}
+        for name, bound in bounds.items():
+            require_below(arrays[name], bound)
+            require_shape(arrays[name], arrays["move"].size)
+        return Experience.of(*(arrays[name] for name in bounds))

@@ -1,6 +1,7 @@
 """A world drawn as rows of tokens, read and written."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -14,11 +15,9 @@ _TOKEN = re.compile(rf"#|(\.|{NAME}(,{NAME})*)\*?|\*")
 
 
 class Layout(NamedTuple):
-    """Each array is [rows, columns]."""
-
-    free: np.ndarray
-    trap: np.ndarray
-    regions: dict[str, np.ndarray]
+    free: np.ndarray  # [rows, columns]
+    traps: list[int]  # The numbers of free cells, as in Grid.
+    regions: dict[str, list[int]]
 
 
 def read_layout(rows: Sequence[str]) -> Layout:
@@ -32,20 +31,21 @@ def read_layout(rows: Sequence[str]) -> Layout:
                 f"row {number} has {len(row)} cells and row 0 has {len(table[0])}. Make them equal, "
                 "with spaces between cells and none after a comma"
             )
-    tokens = np.array(table, object)
-    regions: dict[str, np.ndarray] = {}
-    trap = np.zeros(tokens.shape, bool)
-    for token in dict.fromkeys(tokens.ravel()):
-        where = tokens == token
+    free = np.array(table, object) != "#"
+    cells: dict[str, list[int]] = defaultdict(list)
+    for cell, token in enumerate(token for row in table for token in row if token != "#"):
+        cells[token].append(cell)
+    traps, regions = list[int](), defaultdict[str, list[int]](list)
+    for token, where in cells.items():
         if not _TOKEN.fullmatch(token):
             raise InputError(
-                f"'{token}' in row {np.argwhere(where)[0, 0]} is not a cell. Write '.', '#', or labels such "
+                f"'{token}' in row {np.argwhere(free)[where[0], 0]} is not a cell. Write '.', '#', or labels such "
                 "as 'a' or 'a,b', with spaces between cells. A label has letters, digits and '_'"
             )
-        trap |= where & token.endswith("*")
+        traps += where * token.endswith("*")
         for name in re.findall(NAME, token):
-            regions[name] = regions.get(name, False) | where
-    return Layout(tokens != "#", trap, regions)
+            regions[name] += where
+    return Layout(free, traps, regions)
 
 
 def draw(world: World, max_width: int = 130) -> str:

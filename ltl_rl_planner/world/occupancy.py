@@ -11,12 +11,13 @@ import yaml
 from PIL import Image
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from ..documents import parse_yaml, read_bounded, validate
+from ..documents import beside, parse_yaml, read_bounded, validate
 from ..errors import InputError, blame
 from ..files import write_atomically
 from .grid import Grid
 
 MAX_PIXELS = 50_000_000
+MAX_CELLS = 5_000_000  # Free or not.
 UNKNOWN = -1
 _UNEXPLORED_GREY = 205
 _ROUNDING = 1e-6
@@ -51,7 +52,7 @@ def read_map(path: Path) -> OccupancyMap:
         if file.free_thresh >= file.occupied_thresh:
             raise InputError("free_thresh: it must be below occupied_thresh")
         with blame(f"image: {file.image}"):
-            grey, opaque = _read_image(path.parent / file.image)
+            grey, opaque = _read_image(beside(path, file.image))
     occupancy = _occupancy_of_greys(file)[grey]
     if file.mode != "raw":
         occupancy[~opaque] = UNKNOWN
@@ -98,13 +99,15 @@ def cut_into_cells(source: OccupancyMap, cell_size: float, robot_radius: float) 
     """A cell is free if every pixel whose centre lies in it is free, and a robot's radius from all that are not."""
     if cell_size < source.resolution * (1 - _ROUNDING):
         raise InputError(f"it must be at least the map's resolution, {source.resolution} m")
+    shape = [int(pixels * source.resolution / cell_size + _ROUNDING) for pixels in source.occupancy.shape]
+    if 0 in shape:
+        raise InputError("it is larger than the map")
+    if (count := shape[0] * shape[1]) > MAX_CELLS:
+        raise InputError(f"it cuts the map into {count:,} cells, and the limit is {MAX_CELLS:,}. Use a larger one")
     blocked = source.occupancy != 0
     if robot_radius > 0:
         blocked = _grow(blocked, robot_radius / source.resolution)
-    for axis, pixels in enumerate(source.occupancy.shape):
-        cells = int(pixels * source.resolution / cell_size + _ROUNDING)
-        if cells == 0:
-            raise InputError("it is larger than the map")
+    for axis, cells in enumerate(shape):
         first_pixel = np.ceil(np.arange(cells + 1) * cell_size / source.resolution - 0.5 - _ROUNDING).astype(int)
         blocked = np.logical_or.reduceat(blocked.take(range(first_pixel[-1]), axis), first_pixel[:-1], axis)
     return Grid(~blocked[::-1], cell_size, source.origin)
@@ -112,17 +115,17 @@ def cut_into_cells(source: OccupancyMap, cell_size: float, robot_radius: float) 
 
 def _grow(blocked: np.ndarray, radius: float) -> np.ndarray:
     """The pixels with any point nearer than `radius` to a blocked pixel, or to the map's edge."""
-    from scipy.ndimage import maximum_filter1d
-
-    # One sweep for each row of the disc: a distance transform would take 30 times the memory.
-    reach = min(int(np.ceil(radius - _ROUNDING)), len(blocked))
-    padded = np.pad(blocked, [(reach, reach), (0, 0)], constant_values=True)
-    grown = blocked.copy()
-    for rows_away in range(reach + 1):
-        across = int(np.ceil(np.sqrt(radius**2 - max(rows_away - 1, 0) ** 2) - _ROUNDING))
-        wide = maximum_filter1d(padded, 2 * across + 1, axis=1, mode="constant", cval=True)
+    reach = int(np.ceil(radius - _ROUNDING))
+    if 2 * reach >= min(blocked.shape):
+        return np.ones_like(blocked)
+    # One sweep for each row of the disc, from the shortest: a distance transform would take 30 times the memory.
+    wide, grown, width = np.pad(blocked, [(reach, reach), (1, 1)], constant_values=True), blocked.copy(), 0
+    for rows_away in range(reach, -1, -1):
+        while width < np.sqrt(radius**2 - max(rows_away - 1, 0) ** 2) - _ROUNDING:
+            wide[:, 1:-1] |= wide[:, :-2] | wide[:, 2:]
+            width += 1
         for first in reach - rows_away, reach + rows_away:
-            grown |= wide[first : first + len(blocked)]
+            grown |= wide[first : first + len(blocked), 1:-1]
     return grown
 
 

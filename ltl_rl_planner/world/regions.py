@@ -9,6 +9,7 @@ from ..errors import InputError
 from .grid import Grid
 from .occupancy import OccupancyMap
 
+MAX_RUNS = 500_000  # Of marked pixels, along the rows of a mask.
 _ROUNDING = 1e-6  # Metres. A region that ends on a border does not label the cell beyond it.
 
 
@@ -22,6 +23,8 @@ def polygon_shapes(corners: Sequence[float]) -> np.ndarray:
 def mask_shapes(mask: OccupancyMap) -> np.ndarray:
     """A rectangle for each run of marked pixels. Unknown pixels are unrestricted, as in Nav2."""
     edges = np.diff((mask.occupancy > 0).astype(np.int8), axis=1, prepend=np.int8(0), append=np.int8(0))
+    if np.count_nonzero(edges) > 2 * MAX_RUNS:
+        raise InputError(f"the mask has more than the limit of {MAX_RUNS:,} runs of pixels. Paint it in solid black")
     (row, left), (_, right) = np.nonzero(edges > 0), np.nonzero(edges < 0)
     if not len(row):
         raise InputError("the mask marks no pixel. Paint the region black")

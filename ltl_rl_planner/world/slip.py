@@ -12,6 +12,7 @@ from .world import World
 # How a miss is shared among the moves ahead, to the right, back and to the left.
 _MISSES = {"others": [0, 1 / 3, 1 / 3, 1 / 3], "sideways": [0, 1 / 2, 0, 1 / 2]}
 _UNEXPLAINED = 1e-3  # The share of misses that neither kind of slip accounts for, such as diagonal ones.
+_CELLS_AT_ONCE = 50_000  # Merging takes several times the memory of its result.
 
 
 class Slip(NamedTuple):
@@ -30,8 +31,13 @@ def slippery(world: World, slip: Slip, flips: np.ndarray) -> Dynamics:
     actions, hit = len(world.actions), slip.execution_probability
     made = np.eye(actions)
     made[:4, :4] = hit * np.eye(4) + (1 - hit) * _missed(slip.kind)
-    moves = np.arange(world.cells * actions).reshape(-1, actions, 1)
-    return Dynamics(*merge(*(each.ravel() for each in np.broadcast_arrays(moves, world.aims[:, None], made))), flips)
+    commanded, outcome = np.nonzero(made)
+    parts = []
+    for cells in np.array_split(np.arange(world.cells), 1 + world.cells // _CELLS_AT_ONCE):
+        entries = cells[:, None] * actions + commanded, world.aims[cells][:, outcome], made[commanded, outcome]
+        parts.append(merge(*(each.ravel() for each in np.broadcast_arrays(*entries))))
+    move, next_cell, probability = map(np.concatenate, zip(*parts, strict=True))
+    return Dynamics(move, next_cell, probability, flips)
 
 
 def estimate_slip(world: World, experience: Experience) -> Slip:

@@ -13,8 +13,11 @@ from .grid import Grid
 
 def fingerprint(*parts: object) -> str:
     """A short hash of arrays and JSON values."""
-    plain = [part.tolist() if isinstance(part, np.ndarray) else part for part in parts]
-    return hashlib.sha256(json.dumps(plain).encode()).hexdigest()[:20]
+
+    def hashed(array: np.ndarray) -> object:
+        return array.shape, hashlib.sha256(np.ascontiguousarray(array, "<f8").data).hexdigest()
+
+    return hashlib.sha256(json.dumps(parts, default=hashed).encode()).hexdigest()[:20]
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,5 +84,5 @@ class World:
     @cached_property
     def fingerprint(self) -> str:
         """Equal for worlds that can share a policy: the same floor, labelled alike."""
-        regions = {name: np.flatnonzero(self.regions[name]).tolist() for name in sorted(self.regions)}
+        regions = {name: np.flatnonzero(self.regions[name]) for name in sorted(self.regions)}
         return fingerprint(self.floor_fingerprint, regions, self.signals)

@@ -1,6 +1,7 @@
 """The launch files, under the real launch_testing and `ros2 launch`."""
 
 import os
+import re
 import shutil
 import signal
 from pathlib import Path
@@ -15,6 +16,7 @@ if not shutil.which("ros2"):
 from ltl_rl_msgs.msg import Status
 from ros_graph import LATCHED, wait_for
 from std_srvs.srv import Trigger
+from typed_inputs import every_typed_input
 
 
 def launch(graph, name, *arguments):
@@ -36,6 +38,29 @@ def test_any_task_runs_with_a_formula_that_yaml_would_misread(graph):
     )
     assert process.wait(60) == 0
     assert "laps 2, violations 0" in process.log.read_text()
+
+
+@every_typed_input
+def test_a_file_as_users_type_it_gives_its_right_result(graph, typed):
+    process = launch(graph, "task", f"task:={typed.write(graph.folder)}", "step_seconds:=0")
+    code, output = process.wait(60), process.log.read_text()
+    if code:  # `ros2 launch` has only 1 for a failure, and names the node's code.
+        code = int(re.search(r"ended with code (\d+)", output)[1])
+    typed.check(code, output, list(graph.folder.glob("ros/ltl_rl_planner/*/policy.npz")))
+    typed.check_driven(output)
+
+
+def test_a_users_own_launch_file_passes_the_task_and_changes_as_parameters(graph):
+    task = write_task(graph.folder, "F a", ["a . . b"], (0, 1), {"execution_probability": 1})
+    (file := graph.folder / "mine.launch.py").write_text(
+        "from launch import LaunchDescription\nfrom launch_ros.actions import Node\n"
+        f"PARAMETERS = [{str(task)!r}, {{'formula': 'F b', 'world.start_cell': [0, 0], 'use_sim_time': False}}]\n"
+        "def generate_launch_description():\n"
+        "    return LaunchDescription([Node(package='ltl_rl_planner', executable=name, parameters=PARAMETERS)\n"
+        "        for name in ('gridworld', 'trainer', 'planner')])\n"
+    )
+    process = graph.start("ros2", "launch", file)
+    wait_for(lambda: "Done: the task is met. Steps 3," in process.log.read_text())
 
 
 def test_a_node_that_fails_ends_the_launch_with_its_error(graph):

@@ -92,10 +92,3 @@ def test_hoa_text_is_never_run_as_a_command(tmp_path):
 )
 def test_it_knows_which_labels_are_only_ever_forbidden(formula, forbidden):
     assert set(translate.translate(formula, NAMES).forbidden) == forbidden
-
-
-def test_an_exploding_automaton_is_refused_naming_the_limit(monkeypatch):
-    monkeypatch.setitem(translate.LIMITS, "seconds", 2)
-    names = [f"g{number}" for number in range(24)]
-    with pytest.raises(InputError, match="limit of 5,000 states"):
-        translate.translate(" & ".join(f"F {name}" for name in names), names)

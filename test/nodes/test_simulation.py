@@ -1,5 +1,6 @@
 """The gridworld, the trainer and the planner, as separate processes."""
 
+import array
 import json
 import os
 import signal
@@ -15,9 +16,7 @@ from ltl_rl_msgs.msg import Labels, Status
 from ltl_rl_msgs.msg import Policy as PolicyMessage
 from ltl_rl_msgs.srv import Sample
 from nav_msgs.msg import OccupancyGrid
-from rcl_interfaces.srv import GetParameters, SetParameters
 from rclpy.action import ActionClient
-from rclpy.parameter import Parameter
 from ros_graph import LATCHED, wait_for
 from visualization_msgs.msg import MarkerArray
 
@@ -115,30 +114,6 @@ def test_a_node_that_dies_ends_the_run(graph):
     assert (code, "the gridworld ended" in log) == (1, True)
 
 
-def test_nodes_start_in_any_order_from_a_params_file(graph):
-    task = write_task(graph.folder, "F a", ROOMS, (1, 0), CERTAIN)
-    arguments = "--ros-args", "--params-file", task, "-p", "formula:=!c U e"
-    planner = graph.node("planner", *arguments)
-    graph.node("trainer", *arguments)
-    reply = graph.call(
-        GetParameters, "/planner/get_parameters", GetParameters.Request(names=["formula", "world.cell_size"])
-    )
-    assert (reply.values[0].string_value, reply.values[1].double_value) == ("!c U e", 0.5)
-    graph.node("gridworld", *arguments)
-    code, log = finish(planner)
-    assert (code, "Steps 5," in log) == (0, True)
-
-
-@pytest.mark.parametrize("formula", ["!c U a", "[]<>a"])
-def test_a_params_file_that_rcl_would_misread_is_refused(graph, formula):
-    task = graph.folder / "bad.yaml"
-    task.write_text(
-        f'/**:\n  ros__parameters:\n    formula: {formula}\n    world: {{layout: ["a c"], start_cell: [0, 0]}}\n'
-    )
-    code, log = finish(graph.node("trainer", "--ros-args", "--params-file", task))
-    assert (code, "bad.yaml" in log, "quotes" in log) == (2, True, True)
-
-
 def test_the_gridworld_serves_batches_and_refuses_bad_ones(graph):
     graph.node("gridworld", "--task=case1")
     world = load_task("case1").world.floor_fingerprint
@@ -149,6 +124,8 @@ def test_the_gridworld_serves_batches_and_refuses_bad_ones(graph):
         ({"world": "x"}, "another world"),
         ({"cell": [25]}, "each row"),
         ({"count": [2**63]}, "limit"),
+        ({"cell": array.array("I", bytes(4 * 2_500_001))}, "limit of 2,500,000 rows"),
+        ({"cell": [0, 1]}, "each row"),
     ]:
         request = Sample.Request(**{"world": world, "cell": [0], "action": [0], "count": [1], **change})
         assert message in graph.call(Sample, "/sample", request).error
@@ -171,6 +148,7 @@ def test_training_is_an_action_with_feedback_and_cancel(graph):
     slow = send("F(B & F(T & F A)) & GF A & GF T & G !C")
     wait_for(lambda: any(each.stage == "learning" for each in feedback))
     assert not send("F A").accepted
+    assert "in progress" in graph.set_formula("F A").reason
     graph.result(slow.cancel_goal_async())
     assert (graph.result(slow.get_result_async()).status, len(policies)) == (5, 1)  # CANCELED
 
@@ -179,6 +157,28 @@ def test_training_is_an_action_with_feedback_and_cancel(graph):
     done = graph.result(send("F A").get_result_async())
     assert (done.status, json.loads(done.result.summary)["formula"]) == (4, "F A")  # SUCCEEDED
     policies.until(lambda policy: policy.formula == "F A")
+    wait_for(lambda: graph.formula() == "F A")
+
+    at_once = [client.send_goal_async(Train.Goal(formula=formula)) for formula in ("F(B & F T)", "F(T & F B)")]
+    first, second = map(graph.result, at_once)
+    assert (first.accepted, second.accepted, graph.result(first.get_result_async()).status) == (True, False, 4)
+
+
+def test_the_trainer_lives_on_after_a_formula_past_a_limit(graph):
+    policies, goals = graph.listen(PolicyMessage, "/policy", LATCHED), [f"g{number}" for number in range(63)]
+    task = write_task(graph.folder, "F g1", [" ".join(goals)])
+    for node in "gridworld", "trainer":
+        graph.node(node, f"--task={task}")
+    wait_for(lambda: policies)
+    for formula, limit in [
+        ("F g1 & " * 2000 + "F g2", "10,000 characters"),
+        (f"F({' | '.join(goals)})", "62 propositions"),
+        (" & ".join(f"F {goal}" for goal in goals[:30]), "5,000 states"),
+    ]:
+        result = graph.set_formula(formula)
+        assert (result.successful, limit in result.reason, graph.formula()) == (False, True, "F g1")
+    assert graph.set_formula("F g2").successful
+    policies.until(lambda policy: policy.formula == "F g2")
 
 
 def test_a_formula_swapped_in_mid_run_is_followed_and_a_bad_one_changes_nothing(graph):
@@ -190,8 +190,7 @@ def test_a_formula_swapped_in_mid_run_is_followed_and_a_bad_one_changes_nothing(
     run = graph.cli("run", task, "--laps=0", "--step-seconds=0.03")
 
     def swap(formula):
-        request = SetParameters.Request(parameters=[Parameter("formula", value=formula).to_parameter_msg()])
-        return graph.call(SetParameters, "/simulation/trainer/set_parameters", request).results[0]
+        return graph.set_formula(formula, "/simulation/trainer")
 
     first = statuses.until(lambda status: status.laps >= 1).formula
     for formula, reason in ("GF dd", "Did you mean 'd'"), ("c & F d", "already violates"), ("F (", "cannot be read"):

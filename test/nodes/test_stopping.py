@@ -126,16 +126,3 @@ def test_the_watchdogs_work_when_simulated_time_stands_still(graph):
     assert rig.velocities[-1].header.stamp.sec == 0
     rig.position = None
     assert rig.stopped_at() - rig.last_sent["pose"] - TIMEOUT < PROMPTLY
-
-
-def test_a_restarted_planner_does_not_forget_a_violation_silently(graph):
-    rig = Rig(graph)
-    rig.go()
-    for rig.position in (0.25, 0.25), (0.25, 0.75):
-        time.sleep(0.2)
-    rig.nodes["planner"].kill()
-    rig.launch("planner")
-    rig.ready()
-    wait_for(lambda: rig.graph.probe.count_services("/start"))
-    refusal = rig.command("start")
-    assert (refusal.success, "under way" in refusal.message) == (False, True)

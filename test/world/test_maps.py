@@ -1,19 +1,11 @@
 import numpy as np
 import pytest
 import yaml
-from helpers import REFERENCE, needs_reference
-from PIL import Image
+from helpers import REFERENCE, box, needs_reference, write_map
 
 from ltl_rl_planner import InputError, load_task
 from ltl_rl_planner.analysis.keepout import always_forbidden
 from ltl_rl_planner.world.occupancy import OccupancyMap, cut_into_cells, read_map, write_mask
-
-
-def write_map(folder, pixels, name="map", suffix="png", **keys):
-    Image.fromarray(np.asarray(pixels, getattr(pixels, "dtype", np.uint8))).save(folder / f"{name}.{suffix}")
-    keys = {"resolution": 0.1, "origin": [0, 0, 0], "negate": 0, "occupied_thresh": 0.65, "free_thresh": 0.196} | keys
-    (folder / f"{name}.yaml").write_text(yaml.safe_dump({"image": f"{name}.{suffix}", **keys}))
-    return folder / f"{name}.yaml"
 
 
 def map_task(folder, formula, regions, pixels=None, **world):
@@ -23,10 +15,6 @@ def map_task(folder, formula, regions, pixels=None, **world):
     keys = {"formula": formula, "world": world, "regions": regions}
     (folder / "task.yaml").write_text(yaml.safe_dump({"/**": {"ros__parameters": keys}}))
     return load_task(folder / "task.yaml")
-
-
-def box(left, bottom, right, top):
-    return {"polygon": [left, bottom, right, bottom, right, top, left, top]}
 
 
 def centres(task, name):

@@ -1,0 +1,23 @@
+"""The nodes, started by hand with `--params-file` and `-p`."""
+
+from helpers import write_task
+from rcl_interfaces.srv import GetParameters
+from typed_inputs import every_typed_input
+
+
+@every_typed_input
+def test_a_file_as_users_type_it_gives_its_right_result(graph, typed):
+    arguments = "--step-seconds=0", "--ros-args", "--params-file", typed.write(graph.folder)
+    nodes = [graph.node(name, *arguments) for name in ("trainer", "planner", "gridworld")[: 1 if typed.refusal else 3]]
+    code = nodes[0 if typed.refusal else 1].wait(60)
+    output = "".join(node.log.read_text() for node in nodes)
+    typed.check(code, output, list(graph.folder.glob("ros/ltl_rl_planner/*/policy.npz")))
+    typed.check_driven(output)
+
+
+def test_the_checked_values_are_the_nodes_parameters(graph):
+    task = write_task(graph.folder, "F a", ["a c e"])
+    graph.node("planner", "--ros-args", "--params-file", task, "-p", "formula:=!c U e", "-p", "world.cell_size:=1")
+    request = GetParameters.Request(names=["formula", "world.cell_size"])
+    formula, cell_size = graph.call(GetParameters, "/planner/get_parameters", request).values
+    assert (formula.string_value, cell_size.double_value) == ("!c U e", 1.0)

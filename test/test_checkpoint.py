@@ -1,0 +1,133 @@
+"""An interrupted training resumes, and an interrupted save loses nothing."""
+
+import json
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+from helpers import LEARNERS
+
+from ltl_rl_planner import Experience, Policy, checkpoint, load_task, train
+from ltl_rl_planner.checkpoint import UNFINISHED
+from ltl_rl_planner.cli import main
+from ltl_rl_planner.files import unpack
+from ltl_rl_planner.learning import reduced_variance
+
+CASE_1_OPTIMUM = -99.98
+
+
+@pytest.fixture(autouse=True)
+def saving_always(monkeypatch):
+    monkeypatch.setattr(checkpoint, "PERIOD", 0)
+    monkeypatch.setattr(checkpoint, "_SHARE", np.inf)
+
+
+def interrupt(task, folder, stage, reports):
+    """Ctrl-C, after so many reports of a stage's progress. It gives the checkpoint's arrays."""
+    told = []
+
+    def progress(now, fraction):
+        told.append(now)
+        if told.count(stage) > reports:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train(task, progress=progress, checkpoints=folder)
+    with unpack(folder / UNFINISHED, "checkpoint", 1) as (_, arrays):
+        return arrays
+
+
+@pytest.mark.parametrize("learner", [name for name in LEARNERS if name != "model_based"])
+def test_a_learner_goes_on_from_where_it_was_with_no_new_sample(tmp_path, learner):
+    task, stages = load_task("case1", {"learner": learner}), []
+    whole = train(task, progress=lambda stage, _: stages.append(stage))
+    reports = stages.count("learning")
+    saved = interrupt(task, tmp_path, "learning", 2 * reports // 3)
+    stages.clear()
+    resumed = train(task, progress=lambda stage, _: stages.append(stage), checkpoints=tmp_path)
+    assert f"{int(saved['passes'])} passes" in resumed.describe()
+    assert stages.count("learning") < 2 * reports / 3
+    assert np.array_equal(resumed.experience.count, whole.experience.count)
+    assert (resumed.summary["converged"], resumed.summary.get("back_offs", 0)) == (True, 0)
+    assert resumed.verdict.policy.paper_return > 1.01 * CASE_1_OPTIMUM
+
+
+def test_long_targets_keep_their_length(tmp_path):
+    task = load_task("case2", {"objective": "safest", "training.target_backups": None})
+    whole = train(task)
+    saved = interrupt(task, tmp_path, "learning", 66)
+    resumed = train(task, checkpoints=tmp_path)
+    assert saved["schedule"][0] >= 16
+    assert resumed.summary["passes"] <= 1.2 * whole.summary["passes"]
+    assert resumed.verdict.policy.first_pass_probability > 0.945
+
+
+def test_steps_that_were_halved_stay_halved(tmp_path, monkeypatch):
+    monkeypatch.setattr(reduced_variance, "PRIMAL_STEP", 30.0)
+    saved = interrupt(load_task("case1"), tmp_path, "learning", 100)
+    assert train("case1", checkpoints=tmp_path).summary["back_offs"] == saved["back_offs"] >= 2
+
+
+def test_sampling_goes_on_with_fresh_draws_and_what_is_left_of_its_budget(tmp_path):
+    task = load_task("case2", {"learner": "model_based", "training.sample_budget": 60_000})
+    saved = Experience.checked(interrupt(task, tmp_path, "sampling", 3), task.world)
+    resumed = train(task, checkpoints=tmp_path)
+    assert 20_000 < saved.samples < resumed.summary["samples"] <= 60_000
+    assert (resumed.experience.tries(task.world) >= saved.tries(task.world)).all()
+    assert f"at {saved.samples:,} samples" in resumed.describe()
+
+
+@pytest.mark.parametrize("change", [{"formula": "F B & G !C"}, {"training.seed": 1}, {"objective": "safest"}, None])
+def test_another_trainings_checkpoint_or_a_truncated_one_is_refused_by_name(tmp_path, change):
+    interrupt(load_task("case1", {"learner": "tabular"}), tmp_path, "learning", 2)
+    if change is None:
+        (tmp_path / UNFINISHED).write_bytes((tmp_path / UNFINISHED).read_bytes()[:-40])
+    task = load_task("case1", {"learner": "tabular", **(change or {})})
+    result = train(task, checkpoints=tmp_path)
+    cause = "it is from a training with another task" if change else "not a saved checkpoint"
+    assert f"refused {tmp_path / UNFINISHED}: {cause}" in result.describe()
+    assert np.array_equal(result.policy.actions, train(task).policy.actions)
+
+
+def contents(folder):
+    return {name: (folder / name).read_bytes() for name in ("policy.npz", "experience.npz", "checkpoint.npz")}
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
+def test_the_same_command_resumes_a_training_that_was_ended_and_the_last_results_are_whole(tmp_path, number):
+    main(["train", "case1", "--out", str(tmp_path)])
+    before, command = contents(tmp_path), ["train", "case2", "--out", str(tmp_path)]
+    program = "import sys; from ltl_rl_planner import checkpoint, cli; checkpoint.PERIOD = 0; sys.exit(cli.main())"
+    with subprocess.Popen([sys.executable, "-c", program, *command], stderr=subprocess.PIPE, text=True) as process:
+        while not (tmp_path / UNFINISHED).exists():
+            assert process.poll() is None
+            time.sleep(0.005)
+        process.send_signal(number)
+        assert ("The same command resumes" in process.stderr.read()) == (number == signal.SIGINT)
+    assert contents(tmp_path) == before
+    assert main(command) == 0
+    assert "resumed" in json.loads((tmp_path / "summary.json").read_text())["checkpoint"]
+    assert not list(tmp_path.glob("*unfinished*"))
+
+
+@pytest.mark.parametrize(("handler", "code"), [("SIG_DFL", -signal.SIGXFSZ), ("SIG_IGN", 2)], ids=["kill", "full"])
+@pytest.mark.parametrize("room", [100, 2000])
+def test_a_kill_or_a_full_disk_in_a_save_leaves_every_file_whole(tmp_path, handler, code, room):
+    """The system ends the process, or fails its write, at the byte that passes the limit on a file's size."""
+    task = load_task("case1", {"learner": "model_based"})
+    train(task).save(tmp_path)
+    policy = (tmp_path / "policy.npz").read_bytes()
+    program = (
+        "import resource, signal, sys; from ltl_rl_planner.cli import main; sys.dont_write_bytecode = True;"
+        f"signal.signal(signal.SIGXFSZ, signal.{handler}); resource.setrlimit(resource.RLIMIT_CORE, (0, 0));"
+        f"resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room})); sys.exit(main())"
+    )
+    command = sys.executable, "-c", program, "train", "case1", "--learner=model_based", "--seed=1", "--out", tmp_path
+    ended = subprocess.run(command, capture_output=True, text=True)
+    assert (ended.returncode, "Traceback" in ended.stderr) == (code, False)
+    assert (tmp_path / "policy.npz").read_bytes() == policy
+    assert Policy.load(tmp_path / "policy.npz").formula == task.formula
+    assert Experience.load(tmp_path / "experience.npz", task.world).samples > 10_000
