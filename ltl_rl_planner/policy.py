@@ -137,7 +137,7 @@ class Policy:
     @staticmethod
     def _read(source: bytes | Path) -> "Policy":
         with unpack(source, "policy", FORMAT_VERSION) as (header, arrays):
-            grid = Grid(arrays["free"], header["cell_size"], tuple(header["origin"])) if "free" in arrays else None
+            grid = Grid(arrays["free"], header["cell_size"], tuple(header["origin"])) if "origin" in header else None
             world = World(
                 cells=header["cells"],
                 actions=tuple(header["action_names"]),

@@ -15,6 +15,8 @@ from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
+from ltl_rl_planner.nodes.graphs import GRAPHS, environment_of
+
 LATCHED = QoSProfile(depth=5000, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _DOMAINS = (20 + number % 50 for number in itertools.count(os.getpid()))
 
@@ -48,6 +50,7 @@ class Graph:
         os.environ.update(
             ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_DOMAIN_ID=str(domain), ROS_HOME=str(folder / "ros")
         )
+        os.environ.update(environment_of(GRAPHS["grid"]))
         self._clients = {}
         self.context = rclpy.Context()
         rclpy.init(context=self.context, args=[], signal_handler_options=SignalHandlerOptions.NO)

@@ -53,7 +53,7 @@ class Mission:
             return RUNNING, ""
         if self._latch:
             return self._latch
-        if faults := "; ".join(self._faults.values()):
+        if faults := "; ".join(dict.fromkeys(self._faults.values())):
             return FAULT if self.step else WAITING, faults
         if self.policy is None:
             return (FAULT, self.refusal) if self.refusal else (WAITING, "there is no policy yet")

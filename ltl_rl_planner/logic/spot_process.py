@@ -25,7 +25,7 @@ def build(request: dict[str, Any]) -> dict[str, Any]:
             given = spot.automaton(request["hoa"] + "\n")
             automaton, understood = spot.postprocess(given, *_SHAPE), given.get_name() or "(an automaton)"
         else:
-            formula = spot.formula(request["formula"])
+            formula = parse(request["formula"])
             if not formula.is_ltl_formula():
                 return {"error": "it is not LTL"}
             understood = _bracketed(formula)  # Translating rewrites the formula in place.
@@ -38,6 +38,14 @@ def build(request: dict[str, Any]) -> dict[str, Any]:
         _begin_with_a_whole_lap(automaton)
     tables = _tables(automaton)
     return {"understood": understood, "forbidden": _forbidden(automaton, tables["deadlock"]), **tables}
+
+
+def parse(text: str) -> Any:
+    """Infix only. Where that fails, `spot.formula` tries prefix notation, and may make sense of a slip."""
+    parsed, errors = spot.parse_infix_psl(text), spot.ostringstream()
+    if parsed.format_errors(errors):
+        raise SyntaxError(errors.str())
+    return spot.formula(parsed.f)
 
 
 def _bracketed(formula: Any, nested: bool = False) -> str:

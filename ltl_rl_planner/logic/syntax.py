@@ -45,13 +45,15 @@ def quote_names(formula: str, names: Collection[str]) -> str:
             token, after_operand = " ".join(token), False
         elif token.lower() in _CONSTANTS and token not in names:
             after_operand = True
-        elif re.match(r'\w|".', token):
+        elif re.match(r'[\w.]|".', token):  # Spot takes a full stop for a name too.
             token, after_operand = _proposition(token, names), True
+        elif token == "[]":  # Spot loses its place at this sign, and then underlines an error with gigabytes of ^.
+            token, after_operand = "G", False
         else:
             after_operand = token == ")"
         result.append(token)
     # Operators of two characters, such as && and /\, were split above; bounds, as in F[0:3], need no space.
-    return re.sub(r"(?<=[&|/\\]) (?=[&|/\\])|(?<=[FGX]) (?=\[[^\]])", "", " ".join(result))
+    return re.sub(r"(?<=[&|/\\]) (?=[&|/\\])|(?<=[FGX]) (?=\[)", "", " ".join(result))
 
 
 def _starts_operand(token: str, names: Collection[str]) -> bool:

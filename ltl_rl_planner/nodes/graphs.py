@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 
@@ -22,6 +23,8 @@ GRAPHS = {
     "trainer": Graph("robot", _TRAINING),
 }
 SIMULATION_NAMESPACE = "simulation"
+_RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
+_PROFILES = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"  # Jazzy's name, and the later one.
 
 
 def nodes_of(graph: Graph, options: Mapping[str, str]) -> list[str]:
@@ -40,6 +43,14 @@ def namespace_of(graph: Graph, namespace: str) -> str:
 
 
 def environment_of(graph: Graph) -> dict[str, str]:
-    """Unless the user says otherwise, a simulation stays off the network. ROS's own set-up script sets SUBNET."""
-    variable = "ROS_AUTOMATIC_DISCOVERY_RANGE"
-    return {variable: "LOCALHOST"} if graph.simulated and os.environ.get(variable, "SUBNET") == "SUBNET" else {}
+    """Unless the user says otherwise, a simulation stays off the network, and its nodes find each other at once."""
+    if not graph.simulated or os.environ.get(_RANGE, "SUBNET") not in (
+        "SUBNET",
+        "LOCALHOST",
+    ):  # ROS itself sets SUBNET.
+        return {}
+    environment = {_RANGE: "LOCALHOST"}
+    if not any(map(os.environ.get, _PROFILES)):
+        variable = _PROFILES[os.environ.get("ROS_DISTRO", "jazzy") != "jazzy"]
+        environment[variable] = str(Path(__file__).parents[1] / "config" / "quick_discovery.xml")
+    return environment

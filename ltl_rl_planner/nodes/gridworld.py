@@ -3,19 +3,25 @@
 import secrets
 from argparse import Namespace
 from functools import partial
+from typing import Annotated
 
 import numpy as np
 from ltl_rl_msgs.msg import Action
 from ltl_rl_msgs.srv import Sample
+from pydantic import Field
 
 from ..documents import validate
 from ..driving.mission import Letter
-from ..task.schema import Pace
+from ..task.schema import Section
 from ..task.site import Site
 from ..world.simulator import Simulator
 from .letters import LetterPublisher
 from .sampling import serve
 from .task_node import TaskNode
+
+
+class _Pace(Section):
+    step_seconds: Annotated[float, Field(ge=0, le=3600)]
 
 
 class Gridworld(TaskNode):
@@ -29,7 +35,7 @@ class Gridworld(TaskNode):
             self._state, self._run, self._moves = site.world.start * site.world.valuations, secrets.randbits(64), 0
             self._action: int | None = None
             self._letters = LetterPublisher(self)
-            self._paced = validate(Pace, {"step_seconds": options.step_seconds or 0.05}).step_seconds
+            self._paced = validate(_Pace, {"step_seconds": options.step_seconds or 0.05}).step_seconds
             if self._paced:
                 self.every(self._paced, self._move)
             self.create_subscription(Action, "action", self._on_action, 10)

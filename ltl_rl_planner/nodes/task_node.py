@@ -24,7 +24,7 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 # Letters must not be lost, even when several come at once.
 LETTERS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 HEARTBEAT = 0.05  # Seconds.
-_FAREWELL = 0.5  # Seconds that a node waits, at most, for its last messages to arrive.
+_FAREWELL = 0.3  # Seconds that a node waits, at most, for its last messages to arrive.
 
 
 class TaskNode(Node):

@@ -212,10 +212,6 @@ class BaseSettings(Section):
     charging_seconds: Positive = 5.0
 
 
-class Pace(Section):
-    step_seconds: Annotated[float, Field(ge=0, le=3600)]
-
-
 class LearningSettings(Section):
     """The keys that any world has, grid or not."""
 

@@ -1,7 +1,7 @@
 """A task: a world, and the automaton of what the robot must do in it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -81,33 +81,18 @@ def task_at(site: Site) -> Task:
                     f"regions.{name}: it covers no free cell. Move it clear of obstacles by the robot's radius, "
                     "or use a smaller world.cell_size"
                 )
-        world = site.grown(translation.forbidden)
-        task = Task(
-            settings,
-            translation.understood,
-            translation.automaton,
-            world,
-            site.dynamics,
-            site.world.fingerprint,
-            typed_formula(settings),
-        )
-        return _feasible(task, on_map=bool(settings.world.map))
+        task = _task(settings, translation, site.world, site.dynamics)
+        return _feasible(replace(task, world=site.grown(translation.forbidden)), on_map=bool(settings.world.map))
 
 
 def task_in(world: World, dynamics: Dynamics | None, settings: LearningSettings) -> Task:
     """A task in a world that no file describes."""
-    translation = _translation(settings, world)
-    return _feasible(
-        Task(
-            settings,
-            translation.understood,
-            translation.automaton,
-            world,
-            dynamics,
-            world.fingerprint,
-            typed_formula(settings),
-        )
-    )
+    return _feasible(_task(settings, _translation(settings, world), world, dynamics))
+
+
+def _task(settings: LearningSettings, translation: Translation, world: World, dynamics: Dynamics | None) -> Task:
+    formula, automaton = translation.understood, translation.automaton
+    return Task(settings, formula, automaton, world, dynamics, world.fingerprint, typed_formula(settings))
 
 
 def _translation(settings: LearningSettings, world: World) -> Translation:

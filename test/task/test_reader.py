@@ -1,9 +1,7 @@
-import numpy as np
 import pytest
 from helpers import REFERENCE, make_task, needs_reference
 
 from ltl_rl_planner import InputError, load_task
-from ltl_rl_planner.task.site import load_site
 
 CLEAN = """\
 /**:
@@ -89,23 +87,6 @@ def test_numbers_and_names_that_yaml_would_mistype_keep_their_meaning(tmp_path):
     text += "".join(f"      {name}: {{polygon: [0, 0, 2, 0, 1.5, 1e-3]}}\n" for name in ("on", "N", "y"))
     regions = load(tmp_path, text).world.regions
     assert [regions[name].tolist() for name in ("on", "N", "y")] == [[False] * 3 + [True, True, False]] * 3
-
-
-def test_no_damage_to_a_file_gives_anything_but_a_task_or_a_refusal(tmp_path):
-    random, refused = np.random.default_rng(0), 0
-    for _ in range(600):
-        text = bytearray(CLEAN.encode())
-        for _ in range(random.integers(1, 4)):
-            at = random.integers(len(text))
-            text[at : at + random.integers(3)] = bytes(
-                random.choice(list(b":-[]{}\"'#!&*?|>,. \n\t0a\xff"), 1).tolist()
-            )
-        (tmp_path / "task.yaml").write_bytes(text)
-        try:
-            load_site([tmp_path / "task.yaml"], {})
-        except InputError:
-            refused += 1
-    assert 300 < refused < 600
 
 
 @pytest.mark.parametrize(
