@@ -1,27 +1,41 @@
 """Many seeds or formulas at once."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from joblib import Parallel, delayed
 
+from .checkpoint import training_fingerprint
 from .task.task import Task
 from .training import Result, train
 from .world.experience import Experience
 
 
 def train_many(
-    tasks: Iterable[Task], experience: Experience | None = None, jobs: int = -1, out: str | Path | None = None
+    tasks: Iterable[Task], experience: Experience | None = None, jobs: int = -1, folders: Sequence[str | Path] = ()
 ) -> list[Result]:
     """Train each task, on every core by default. Under `joblib.parallel_config`, a Dask or Ray cluster serves.
 
-    Tasks travel whole, so the workers need neither the task files nor Spot. With `out`, each worker keeps its
-    checkpoint in a numbered folder there, and saves its result as soon as it has it.
+    Tasks travel whole, so the workers need neither the task files nor Spot. With a folder for each task, its
+    worker keeps its checkpoint there, and saves its result as soon as it has it.
     """
-    return Parallel(jobs)(
-        delayed(_train_into)(task, experience, None if out is None else Path(out, str(number)).absolute())
-        for number, task in enumerate(tasks)
-    )
+    tasks = list(tasks)
+    places: Sequence[Path | None] = [Path(folder).absolute() for folder in folders]
+    places = places or [None] * len(tasks)
+    return Parallel(jobs)(delayed(_train_into)(task, experience, at) for task, at in zip(tasks, places, strict=True))
+
+
+def finished_summary(task: Task, experience: Experience | None, folder: Path) -> dict[str, Any] | None:
+    """The summary in a folder that already has this very training's results."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        summary = json.loads((folder / "summary.json").read_bytes())
+        whole = all((folder / name).exists() for name in ("policy.npz", "experience.npz"))
+        if whole and summary["training_fingerprint"] == training_fingerprint(task, experience, experience is None):
+            return summary
+    return None
 
 
 def _train_into(task: Task, experience: Experience | None, folder: Path | None) -> Result:

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
 
 from .errors import InputError, blame
@@ -14,19 +13,25 @@ from .world.experience import Experience
 from .world.world import fingerprint
 
 FORMAT_VERSION = 1
-# An unfinished training has a file of its own, so that it never damages the results of the last finished one.
-FINISHED, UNFINISHED = "checkpoint.npz", "checkpoint.unfinished.npz"
+# Each unfinished training has a file of its own, so that it damages neither another's nor any finished results.
+UNFINISHED = "checkpoint.unfinished.{}.npz"
 PERIOD = 1.0  # Seconds between saves, at least.
 _SHARE = 0.05  # Of the training's time, at most, goes to saving.
 
 
-def finish(folder: Path, task_fingerprint: str, weights: State) -> None:
-    """Save the weights, if there are any, and remove what the training kept on its way."""
-    if weights:
-        header = {"task_fingerprint": task_fingerprint}
-        write_atomically(folder / FINISHED, pack("checkpoint", FORMAT_VERSION, header, weights))
+def training_fingerprint(task: Task, given: Experience | None, samples: bool) -> str:
+    """Equal for trainings that are the same. Another version of Spot may number the automaton's states otherwise."""
+    tables = *vars(task.automaton).values(), *vars(given or Experience()).values()
+    return fingerprint(task.fingerprint, task.settings_fingerprint, samples, *tables)
+
+
+def pack_weights(task_fingerprint: str, weights: State) -> bytes:
+    return pack("checkpoint", FORMAT_VERSION, {"task_fingerprint": task_fingerprint}, weights)
+
+
+def remove_unfinished(folder: Path, training: str) -> None:
     with blame(folder):
-        for kept in folder.glob(f"*{UNFINISHED}*"):  # A kill may have left a draft too.
+        for kept in folder.glob(f"*{UNFINISHED.format(training)}*"):  # A kill may have left a draft too.
             kept.unlink(missing_ok=True)
 
 
@@ -36,35 +41,29 @@ class Checkpointer:
     It starts from those of the same training, if the folder has them. With no folder it saves nothing.
     """
 
-    def __init__(self, folder: str | Path | None, task: Task, given: Experience, samples: bool) -> None:
-        self._task, self._given, self._samples = task, given, samples
-        self._path = None if folder is None else Path(folder) / UNFINISHED
-        self.experience = given
+    def __init__(self, folder: str | Path | None, task: Task, given: Experience | None, samples: bool) -> None:
+        self._task, self.training = task, training_fingerprint(task, given, samples)
+        self._path = None if folder is None else Path(folder) / UNFINISHED.format(self.training)
+        self.experience = given or Experience()
         self.sampled = False  # Whether the sampling is over.
         self.state: State = {}
-        self.note = ""  # What became of a checkpoint that was in the folder.
-        if self._path and self._path.exists():
-            try:
-                self._resume(self._path)
-            except InputError as error:
-                self.note = f"It began afresh, and refused {error}."
+        self.note = self._resume(self._path) if self._path else ""  # What became of a checkpoint in the folder.
         self._due = time.monotonic() + PERIOD
 
-    @cached_property
-    def _training(self) -> str:
-        task = self._task
-        # Another version of Spot may number the automaton's states otherwise.
-        tables = *vars(task.automaton).values(), *vars(self._given).values()
-        return fingerprint(task.fingerprint, task.settings_fingerprint, self._samples, *tables)
-
-    def _resume(self, path: Path) -> None:
-        with blame(path), unpack(path, "checkpoint", FORMAT_VERSION) as (header, arrays):
-            if header.get("training") != self._training:
-                raise InputError("it is from a training with another task, settings or experience")
-            self.sampled, self.experience = header["sampled"], Experience.checked(arrays, self._task.world)
-            self.state = {name: array for name, array in arrays.items() if name not in vars(self.experience)}
+    def _resume(self, path: Path) -> str:
+        others = sorted(path.parent.glob(UNFINISHED.format("*")))
+        if path not in others:
+            return f"Beginning afresh: {others[0]} is for another task, or other settings." if others else ""
+        try:
+            with blame(path), unpack(path, "checkpoint", FORMAT_VERSION) as (header, arrays):
+                if header.get("training") != self.training:
+                    raise InputError("it is from another training")
+                self.sampled, self.experience = header["sampled"], Experience.checked(arrays, self._task.world)
+        except InputError as error:
+            return f"Beginning afresh: {error}."
+        self.state = {name: array for name, array in arrays.items() if name not in vars(self.experience)}
         passes = f" and {int(self.state['passes']):,} passes" if "passes" in self.state else ""
-        self.note = f"It resumed from {path}, at {self.experience.samples:,} samples{passes}."
+        return f"Resuming from {path}, at {self.experience.samples:,} samples{passes}."
 
     def keep_experience(self, experience: Experience) -> None:
         self.experience = experience
@@ -77,7 +76,7 @@ class Checkpointer:
     def _save_if_due(self, state: Callable[[], State]) -> None:
         if self._path is None or (began := time.monotonic()) < self._due:
             return
-        header = {"task_fingerprint": self._task.fingerprint, "training": self._training, "sampled": self.sampled}
+        header = {"training": self.training, "sampled": self.sampled}
         with suppress(InputError):  # The training is still of use. Saving its result reports the disk's fault.
             write_atomically(self._path, pack("checkpoint", FORMAT_VERSION, header, vars(self.experience) | state()))
         self._due = began + max(PERIOD, (time.monotonic() - began) / _SHARE)

@@ -3,9 +3,12 @@
 import argparse
 import json
 import os
+import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -45,15 +48,19 @@ def _parser() -> argparse.ArgumentParser:
         commands[command].add_argument("task", metavar="TASK", help="a task file, or a packaged task such as case1")
         add_options(commands[command], for_nodes=command is run)
     for each in commands[train], commands[sweep]:
-        each.add_argument("--out", type=Path, required=True, metavar="DIR", help="where to write the results")
-        each.add_argument("--experience", metavar="FILE", help="learn from this alone, with no new samples")
+        each.add_argument("--out", type=_path, required=True, metavar="DIR", help="where to write the results")
+        each.add_argument("--experience", type=_path, metavar="FILE", help="learn from this alone, with no new samples")
     commands[train].add_argument(
         "--pictures", choices=["png", "svg"], help="also write the report's pictures, and a GIF"
     )
-    commands[sweep].add_argument("--seeds", nargs="+", default=[], metavar="N", help="default: the task's")
-    commands[sweep].add_argument("--formulas", nargs="+", default=[], metavar="LTL", help="default: the task's")
+    commands[sweep].add_argument(
+        "--seeds", nargs="+", action="extend", default=[], metavar="N", help="default: the task's"
+    )
+    commands[sweep].add_argument(
+        "--formulas", nargs="+", action="extend", default=[], metavar="LTL", help="default: the task's"
+    )
     commands[sweep].add_argument("--jobs", type=int, default=0, help="how many to train at once (default: a core each)")
-    commands[evaluate].add_argument("policy", metavar="POLICY", help="a policy.npz")
+    commands[evaluate].add_argument("policy", type=_path, metavar="POLICY", help="a policy.npz")
     commands[evaluate].add_argument("--json", action="store_true", help="print the verdict as JSON")
     commands[run].add_argument("--wheels", action="store_true", help="drive a simulated base, as on a real robot")
     commands[run].add_argument("--namespace", default="", help="a ROS namespace, to keep runs apart")
@@ -64,8 +71,13 @@ def _parser() -> argparse.ArgumentParser:
         "keepout": "write the always forbidden cells as a Nav2 keepout mask's YAML, and its image beside it",
         "policy": "a policy.npz, for --chain",
     }.items():
-        commands[export].add_argument(f"--{name}", type=Path, metavar="FILE", help=text)
+        commands[export].add_argument(f"--{name}", type=_path, metavar="FILE", help=text)
     return parser
+
+
+def _path(text: str) -> Path:
+    """A shell leaves ~ alone after an equals sign."""
+    return Path(os.path.expanduser(text))
 
 
 def _task(arguments: argparse.Namespace) -> "Task":
@@ -88,7 +100,6 @@ def check(arguments: argparse.Namespace) -> int:
 def train(arguments: argparse.Namespace) -> int:
     """Learn a policy, judge it and save it."""
     from . import training
-    from .checkpoint import UNFINISHED
     from .files import require_folder
     from .progress import progress_bars
     from .world.experience import Experience
@@ -97,13 +108,9 @@ def train(arguments: argparse.Namespace) -> int:
     experience = Experience.load(arguments.experience, task.world) if arguments.experience else None
     require_folder(arguments.out)
     print(f"Formula: {task.formula}", flush=True)
-    try:
-        with progress_bars() as progress, blame(arguments.task):
-            result = training.train(task, experience, progress=progress, checkpoints=arguments.out)
-    except KeyboardInterrupt:
-        if (arguments.out / UNFINISHED).exists():
-            print("Interrupted. The same command resumes the training.", file=sys.stderr)
-        raise
+    with _resumable(arguments.out), progress_bars() as progress, blame(arguments.task):
+        tell = partial(print, flush=True)
+        result = training.train(task, experience, progress=progress, checkpoints=arguments.out, tell=tell)
     result.save(arguments.out)
     print(f"{result.describe()}\nSaved {arguments.out / 'policy.npz'} and {arguments.out / 'report.html'}")
     if arguments.pictures and result.scene:
@@ -115,7 +122,7 @@ def train(arguments: argparse.Namespace) -> int:
 
 def sweep(arguments: argparse.Namespace) -> int:
     """Train for many seeds or formulas at once, into a numbered folder each."""
-    from .batch import train_many
+    from .batch import finished_summary, train_many
     from .files import require_folder
     from .task.task import load_task
     from .world.experience import Experience
@@ -125,11 +132,38 @@ def sweep(arguments: argparse.Namespace) -> int:
     tasks = [load_task(arguments.task, overrides(arguments) | formula | seed) for formula in formulas for seed in seeds]
     experience = Experience.load(arguments.experience, tasks[0].world) if arguments.experience else None
     require_folder(arguments.out)
-    results = train_many(tasks, experience, arguments.jobs or -1, arguments.out)
-    for number, result in enumerate(results):
-        folder = arguments.out / str(number)
-        print(f"{folder}: seed {result.summary['seed']}, {result.policy.formula}\n{result.describe()}\n")
-    return FALLS_SHORT if any(result.verdict.shortfall for result in results) else 0
+    folders = {arguments.out / str(number): task for number, task in enumerate(tasks)}
+    summaries = {folder: finished_summary(task, experience, folder) for folder, task in folders.items()}
+    due = [folder for folder in folders if not summaries[folder]]
+    with _resumable(arguments.out):
+        results = dict(
+            zip(due, train_many(map(folders.__getitem__, due), experience, arguments.jobs or -1, due), strict=True)
+        )
+    short = False
+    for folder in folders:
+        summary = summaries[folder] or results[folder].summary
+        text = (
+            results[folder].describe() if folder in results else f"It was already trained: see {folder / 'verdict.txt'}"
+        )
+        print(f"{folder}: seed {summary['seed']}, {summary['formula']}\n{text}\n")
+        short |= bool(summary["verdict"]["shortfall"])
+    return FALLS_SHORT if short else 0
+
+
+@contextmanager
+def _resumable(folder: Path) -> Iterator[None]:
+    """SIGTERM acts as Ctrl-C, so that no worker is left behind."""
+    from .checkpoint import UNFINISHED
+
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    except KeyboardInterrupt:
+        if any(folder.glob(UNFINISHED.format("*"))) or any(folder.glob("[0-9]*/*.npz")):
+            print("Interrupted. The same command resumes the training.", file=sys.stderr)
+        raise
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def evaluate(arguments: argparse.Namespace) -> int:

@@ -87,7 +87,8 @@ def _scalar(event: Any, place: str, keys: list[str]) -> str:
         raise InputError(f"{place}: YAML reads # in a row as a comment. Put double quotes round each row")
     if re.search(r"[\0-\x08\x0b-\x1f]", event.value):
         raise InputError(f"{place}: {_BACKSLASH}")
-    return event.value
+    is_null = not event.style and event.value in ("~", "null", "Null", "NULL") and keys[-1:] != ["a key"]
+    return "" if is_null else event.value
 
 
 def validate(schema: type[Model], data: Any) -> Model:

@@ -6,7 +6,7 @@ import os
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -19,18 +19,26 @@ MAX_GROWTH = 2**30  # Bytes.
 
 def write_atomically(path: str | Path, content: bytes) -> None:
     """Replace a file in one step, so that a crash or a full disk leaves the old one whole."""
-    path = Path(path)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
-    with blame(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with draft.open("wb") as stream:
-                stream.write(content)
-                stream.flush()
-                os.fsync(stream.fileno())
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+    write_together({Path(path): content})
+
+
+def write_together(files: Mapping[Path, bytes]) -> None:
+    """Replace each file in one step, in order, and none before all are written."""
+    drafts = {path: path.parent / f".{path.name}.{os.getpid()}.tmp" for path in files}
+    with ExitStack() as cleanup:
+        for path, draft in drafts.items():
+            with blame(path):
+                if path.is_dir():
+                    raise InputError("it is a folder. Give a file's name")
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with draft.open("wb") as stream:
+                    cleanup.callback(draft.unlink, missing_ok=True)
+                    stream.write(files[path])
+                    stream.flush()
+                    os.fsync(stream.fileno())
+        for path, draft in drafts.items():
+            with blame(path):
+                draft.replace(path)
 
 
 def require_folder(path: Path) -> None:

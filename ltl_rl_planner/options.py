@@ -1,7 +1,7 @@
 """The options that the command line, the launch files and the nodes share. It imports nothing slow."""
 
+import os
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from .errors import InputError, blame
@@ -35,6 +35,7 @@ NODE_OPTIONS = {
     "store": "the folder that keeps policies and the planner's logbook (default: ltl_rl_planner in $ROS_HOME)",
     "step_seconds": "how long a move takes in the gridworld (default: 0.05)",
 }
+_FILES = "slip_from", "policy", "experience", "store"
 
 
 def flag(name: str) -> str:
@@ -45,7 +46,8 @@ def add_options(parser: ArgumentParser, for_nodes: bool = False) -> None:
     """An empty value means that the option is not given, as launch files need."""
     helps = {name: option.help for name, option in (TASK_OPTIONS | (RUN_OPTIONS if for_nodes else {})).items()}
     for name, text in (helps | (NODE_OPTIONS if for_nodes else {})).items():
-        parser.add_argument(flag(name), default="", help=text)
+        # A shell leaves ~ alone after an equals sign, as in `policy:=~/policy.npz`.
+        parser.add_argument(flag(name), default="", type=os.path.expanduser if name in _FILES else str, help=text)
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="override any key of the task")
 
 
@@ -64,5 +66,5 @@ def overrides(arguments: Namespace) -> dict[str, Any]:
                 values[key] = parse_yaml(value)
     for name, option in (TASK_OPTIONS | RUN_OPTIONS).items():
         if value := getattr(arguments, name, ""):
-            values[option.key] = str(Path(value).expanduser()) if name == "slip_from" else value
+            values[option.key] = value
     return values

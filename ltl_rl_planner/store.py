@@ -19,7 +19,7 @@ class Saved(NamedTuple):
 
 
 def home(store: str) -> Path:
-    return Path(store or Path(os.environ.get("ROS_HOME") or "~/.ros", "ltl_rl_planner")).expanduser()
+    return Path(store) if store else Path(os.environ.get("ROS_HOME") or "~/.ros", "ltl_rl_planner").expanduser()
 
 
 def folder_for(task: "Task", store: str) -> Path:

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,9 +11,9 @@ import numpy as np
 
 from .analysis.verdict import Verdict, estimate, evaluate
 from .analysis.wording import describe
-from .checkpoint import Checkpointer, finish
-from .errors import InputError
-from .files import write_atomically
+from .checkpoint import Checkpointer, pack_weights, remove_unfinished
+from .errors import InputError, blame
+from .files import write_together
 from .learning.evidence import runs
 from .learning.exploration import Evidence, Sampler, explore
 from .learning.greedy import greedy
@@ -50,16 +51,22 @@ class Result:
 
         A network also gives checkpoint.npz. A world that is no grid has no report.
         """
-        folder = Path(folder)
-        self.experience.save(folder / "experience.npz", self.policy.world)
-        write_atomically(folder / "verdict.txt", f"{describe(self.verdict)}\n".encode())
-        self.policy.save(folder / "policy.npz")
-        finish(folder, self.policy.task_fingerprint, self.weights)
-        write_atomically(folder / "curve.csv", to_csv(self.curve).encode())
-        if self.scene:
-            page = render(self.scene, self.verdict, self.curve, self._describe_training())
-            write_atomically(folder / "report.html", page.encode())
-        write_atomically(folder / "summary.json", json.dumps(self.summary, indent=2).encode() + b"\n")
+        folder, policy = Path(folder), self.policy
+        page = self.scene and render(self.scene, self.verdict, self.curve, self._describe_training())
+        files = {
+            "experience.npz": self.experience.to_bytes(policy.world),
+            "checkpoint.npz": pack_weights(policy.task_fingerprint, self.weights) if self.weights else None,
+            "verdict.txt": f"{describe(self.verdict)}\n".encode(),
+            "policy.npz": policy.to_bytes(),
+            "curve.csv": to_csv(self.curve).encode(),
+            "report.html": page.encode() if page else None,
+            "summary.json": json.dumps(self.summary, indent=2).encode() + b"\n",
+        }
+        write_together({folder / name: content for name, content in files.items() if content})
+        with blame(folder):
+            for name in (name for name, content in files.items() if not content):
+                (folder / name).unlink(missing_ok=True)  # It would describe the policy that was here before.
+        remove_unfinished(folder, self.summary["training_fingerprint"])
 
     def describe(self) -> str:
         return f"{self._describe_training()}\n{describe(self.verdict)}"
@@ -71,8 +78,6 @@ class Result:
             f"on {self.experience.samples:,} samples ({summary['samples']:,} new). "
             f"Tie-breaking changed {summary['tie_breaking_share']:.1%} of states."
         ]
-        if summary["checkpoint"]:
-            lines.append(summary["checkpoint"])
         if backups := summary.get("target_backups"):
             kind = (
                 "one-step targets" if backups == 1 else f"targets of up to {backups:,} backups (in effect model-based)"
@@ -92,12 +97,14 @@ def train(
     sampler: Sampler | None = None,
     progress: Progress = lambda stage, fraction: None,
     checkpoints: str | Path | None = None,
+    tell: Callable[[str], object] = lambda note: None,
 ) -> Result:
     """Learn a policy for a task, a task file or a packaged task, and judge it.
 
     Samples come from `sampler`, on top of `experience`. With neither, they come from the task's simulator.
     With `experience` alone nothing is sampled, and the verdict is an estimate.
     It keeps its state in the folder `checkpoints`, and resumes from there, until its result is saved there.
+    `tell` hears, at the start, what became of a checkpoint that was there.
     """
     if not isinstance(task, Task):
         task = load_task(task)
@@ -107,7 +114,9 @@ def train(
     simulator = Simulator(world, task.dynamics, settings.seed) if task.dynamics else None
     flips = simulator.sample_flips() if simulator else np.zeros((0, 0, 2))
     known = experience or Experience()
-    kept = Checkpointer(checkpoints, task, known, samples=sampler is not None or experience is None)
+    kept = Checkpointer(checkpoints, task, experience, samples=sampler is not None or experience is None)
+    if kept.note:
+        tell(kept.note)
     if sampler is None and experience is None:
         sampler = simulator
         if task.dynamics and kept.experience.samples:  # The same draws again would add no evidence.
@@ -165,6 +174,7 @@ def train(
         "seed": settings.seed,
         "samples": evidence.experience.samples - known.samples,
         "train_seconds": seconds,
+        "training_fingerprint": kept.training,
         "checkpoint": kept.note,
         "tie_breaking_share": tie_breaking_share,
         **learned.notes,

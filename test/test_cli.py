@@ -89,6 +89,22 @@ def test_bad_input_exits_with_2_and_leaves_the_saved_policy_alone(run, tmp_path,
     assert [each.read_bytes() for each in tmp_path.iterdir()] == [b"saved"]
 
 
+@pytest.mark.parametrize(
+    ("option", "name", "message"), [("--hoa", ".", "it is a folder"), ("--keepout", "mask.pgm", "name the mask's YAML")]
+)
+def test_an_export_to_a_name_that_cannot_serve_is_refused(run, tmp_path, monkeypatch, option, name, message):
+    monkeypatch.chdir(tmp_path)
+    code, output = run("export", "case1", option, name)
+    assert (code, message in output, list(tmp_path.iterdir())) == (2, True, [])
+
+
+def test_a_tilde_is_the_home_folder(run, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert run("train", "case1", "--learner=model_based", "--out=~/out")[0] == 0
+    assert run("check", "case1", "--slip-from=~/out/experience.npz")[0] == 0
+    assert (tmp_path / "out/policy.npz").exists()
+
+
 def test_an_exported_automaton_can_stand_in_for_the_formula(run, tmp_path):
     assert run("export", "case1", "--hoa", tmp_path / "task.hoa", "--prism", tmp_path / "world.prism")[0] == 0
     assert spot.are_equivalent(spot.automaton(str(tmp_path / "task.hoa")), 'F("A" & F "T") & G !"C"')

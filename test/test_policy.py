@@ -86,7 +86,7 @@ def test_a_full_disk_leaves_the_last_policy_whole(policy, tmp_path, monkeypatch)
     assert [each.read_bytes() for each in tmp_path.iterdir()] == [b"the last good one"]
 
 
-def test_files_of_format_1_open_whole(tmp_path):
+def test_files_of_format_1_open_whole():
     task = load_task(RELEASED / "task.yaml")
     verdict = evaluate(task, Policy.load(RELEASED / "policy-1.npz"))
     assert verdict.policy.satisfaction_probability > verdict.best.satisfaction_probability - 0.01
@@ -94,6 +94,12 @@ def test_files_of_format_1_open_whole(tmp_path):
     with unpack((RELEASED / "checkpoint-1.npz").read_bytes(), "checkpoint", 1) as (header, weights):
         assert header["task_fingerprint"] == task.fingerprint
         assert weights["hidden"].shape == (32, 24)
-    shutil.copy(RELEASED / "checkpoint-unfinished-1.npz", tmp_path / "checkpoint.unfinished.npz")
+
+
+def test_an_unfinished_checkpoint_of_format_1_resumes(tmp_path):
+    task, (saved,) = load_task(RELEASED / "task.yaml"), RELEASED.glob("unfinished-1/*")
+    if not np.array_equal(task.automaton.edges, Policy.load(RELEASED / "policy-1.npz").automaton.edges):
+        pytest.skip("this version of Spot builds another automaton than the one that the checkpoint is for")
+    shutil.copy(saved, tmp_path)
     resumed = train(task, checkpoints=tmp_path)
-    assert ("at 30,000 samples and 20 passes" in resumed.describe(), resumed.policy.shortfall) == (True, ())
+    assert ("at 30,000 samples and 20 passes" in resumed.summary["checkpoint"], resumed.policy.shortfall) == (True, ())

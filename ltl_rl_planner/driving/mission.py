@@ -6,6 +6,7 @@ import numpy as np
 
 from ..errors import InputError, suggest
 from ..policy import Policy, Step
+from ..task.reader import typed_formula
 from ..task.site import Site
 from .foresight import guarded_cells, straight_run
 from .vetting import vet
@@ -30,7 +31,7 @@ class Mission:
     def __init__(self, site: Site, laps: int, real: bool) -> None:
         """`laps` is 0 for ever. A simulated mission starts by itself, once, as soon as it can."""
         self._site, self._settings, self._lap_limit, self._real = site, site.settings, laps, real
-        self._starts_itself = not real
+        self._starts_itself, self._files_formula = not real, typed_formula(site.settings)
         self.policy: Policy | None = None
         self.letter: Letter | None = None
         self.refusal = ""  # Why the last policy on offer was not taken.
@@ -68,14 +69,19 @@ class Mission:
 
     def bequest(self, orderly: bool) -> Standing | None:
         """What the next planner must say, if this one ended now. Only an orderly end lets it start with no reset."""
-        if self._latch or self.step is None:
+        if self._latch or self.step is None or self.policy is None:
             return self._latch or self._inherited
-        progress = f"laps {self.laps}, violations {self.violations}"
-        if not orderly:
-            return FAULT, f"the last planner died with a task in hand ({progress}); call `reset`"
         if self._finished:
             return None
-        return WAITING, f"it is disarmed, and the last run ended in mid-task ({progress}); `start` begins it again"
+        task = f"{self.policy.formula} (laps {self.laps}, violations {self.violations})"
+        if not orderly:
+            return FAULT, f"the last planner died in the middle of {task}; call `reset`"
+        if self.policy.typed_formula != self._files_formula:
+            return (
+                FAULT,
+                f"the last run followed {task}, not the task file's formula; check which is in force, and `reset`",
+            )
+        return WAITING, f"it is disarmed, and the last run ended in the middle of {task}; call `start` to begin afresh"
 
     def inherit(self, bequest: Standing) -> None:
         state, reason = bequest
@@ -114,7 +120,11 @@ class Mission:
         if last and last.run == letter.run and letter.move <= last.move:
             return
         self.letter, unknown = letter, self._unknown_label(letter)
-        if self.step and last and self.policy:
+        if letter.underway and not self._knows_history:
+            self._halt_until_reset(
+                FAULT, "the planner joined a run under way, and cannot know its progress or violations"
+            )
+        elif self.step and last and self.policy:
             if unknown:
                 self._halt_until_reset(FAULT, unknown)
             elif (letter.run, letter.move) != (last.run, last.move + 1):
@@ -144,10 +154,6 @@ class Mission:
         if self.step:
             self._armed, self._stop = True, None
             self._check(self.step)
-        elif self.letter.underway and not self._knows_history:
-            self._halt_until_reset(
-                FAULT, "the planner joined a run under way, and cannot know its progress or violations"
-            )
         elif refusal := self._violated_here(self.policy):
             self._halt(FAULT, f"{refusal}; move the robot, and call `start`")
         else:

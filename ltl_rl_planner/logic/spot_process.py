@@ -30,7 +30,9 @@ def build(request: dict[str, Any]) -> dict[str, Any]:
                 return {"error": "it is not LTL"}
             understood = _bracketed(formula)  # Translating rewrites the formula in place.
             automaton = spot.translate(formula, *_SHAPE)
-    except (SyntaxError, RuntimeError, ValueError) as error:
+    except MemoryError:
+        raise
+    except Exception as error:  # Its class depends on Spot's version.
         return {"error": f"it cannot be read:\n{str(error).strip()}"}
     if automaton.num_states() > request["max_states"] or len(automaton.ap()) > request["max_propositions"]:
         return {"too_large": True}

@@ -76,6 +76,8 @@ def _proposition(word: str, names: Collection[str]) -> str:
     for cut in cuts:
         if word[cut:] in names:
             return " ".join([*word[:cut], f'"{word[cut:]}"'])
+    if re.search(r"[\s()!&|]", word):
+        raise InputError(f"quotes make one label of '{word}'. Put only YAML's own straight quotes round a formula")
     if word.lower() in _IN_WORDS:
         raise InputError(f"'{word}' is not an operator. Write {_IN_WORDS[word.lower()]}")
     raise InputError(f"nothing in the world is labelled '{word}'. {suggest(word, names)}")

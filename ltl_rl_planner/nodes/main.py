@@ -4,15 +4,19 @@ import argparse
 import signal
 import sys
 import threading
+import traceback
 from collections.abc import Sequence
+from contextlib import ExitStack
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 
 from ..errors import InputError
 from ..options import BAD_INPUT, add_options, overrides
+from .deadline import exit_within
 from .graphs import GRAPHS
 
+_TEARDOWN_SECONDS = 2
 # A simulated base is never driven through a real robot's topics, whatever the task file says.
 _ON_WHEELS = {
     "robot.pose_source": "pose",
@@ -36,23 +40,35 @@ def require_ros() -> None:
 
 
 def run_node(name: str, argv: Sequence[str] | None = None) -> int:
+    """The whole life of a process, which must end when this returns."""
     # rclpy's own handlers would shut the context down before a stop could be published.
     interrupted = threading.Event()
     for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
         signal.signal(number, lambda *_: interrupted.set())
-    try:
-        arguments, ros_arguments = _parse(name, sys.argv[1:] if argv is None else argv)
-        require_ros()
-        from ..task.site import load_site
-        from .task_node import spin
+    with ExitStack() as teardown:
+        try:
+            code = _run(name, sys.argv[1:] if argv is None else argv, interrupted, teardown)
+        except InputError as error:
+            print(f"error: {error}", file=sys.stderr)
+            code = BAD_INPUT
+        except Exception:
+            traceback.print_exc()
+            code = 1
+        # Fast DDS 2.14 can hang for ever in its teardown, if another node leaves at the same moment.
+        exit_within(_TEARDOWN_SECONDS, code)
+    return code
 
-        changes = overrides(arguments) | (_ON_WHEELS if arguments.mode == "wheels" else {})
-        site = load_site(arguments.files, changes)
-        node_class = getattr(import_module(f"{__package__}.{name}"), name.title().replace("_", ""))
-        return spin(partial(node_class, name, site, arguments), ros_arguments, interrupted)
-    except InputError as error:
-        print(f"error: {error}", file=sys.stderr)
-        return BAD_INPUT
+
+def _run(name: str, argv: Sequence[str], interrupted: threading.Event, teardown: ExitStack) -> int:
+    arguments, ros_arguments = _parse(name, argv)
+    require_ros()
+    from ..task.site import load_site
+    from .task_node import spin
+
+    changes = overrides(arguments) | (_ON_WHEELS if arguments.mode == "wheels" else {})
+    site = load_site(arguments.files, changes)
+    node_class = getattr(import_module(f"{__package__}.{name}"), name.title().replace("_", ""))
+    return spin(partial(node_class, name, site, arguments), ros_arguments, interrupted, teardown)
 
 
 def _parse(name: str, argv: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:

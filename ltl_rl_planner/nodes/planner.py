@@ -15,6 +15,7 @@ from ..driving.logbook import Logbook
 from ..driving.mission import DONE, FAULT, RUNNING, VIOLATED, WAITING, Letter, Mission
 from ..driving.vetting import require_safest, vet
 from ..errors import InputError, blame
+from ..files import require_folder
 from ..options import FALLS_SHORT
 from ..policy import Policy
 from ..store import home
@@ -72,7 +73,9 @@ class Planner(TaskNode):
     def _open_logbook(self) -> Logbook:
         """Each robot has its own, whatever its task: editing the task file must not clear a violation."""
         robot = fingerprint(self.context.get_domain_id(), self.get_namespace())
-        logbook = Logbook(home(self.options.store) / f"planner-{robot}.txt", self.log.error)
+        with blame("store, where the planner must note a violation"):
+            require_folder(folder := home(self.options.store))
+            logbook = Logbook(folder / f"planner-{robot}.txt", self.log.error)
         if logbook.entry:
             self._mission.inherit(logbook.entry)
         return logbook
@@ -193,5 +196,5 @@ class Planner(TaskNode):
         if self._brake:
             self._brake.close()
         if self._logbook:
-            self._logbook.note(self._mission.bequest(orderly=True))
+            self._logbook.note(self._mission.bequest(self.orderly))
             self._logbook.close()

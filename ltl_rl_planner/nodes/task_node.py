@@ -4,6 +4,7 @@ import threading
 import time
 from argparse import Namespace
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from typing import Any
 
 import rclpy
@@ -37,6 +38,7 @@ class TaskNode(Node):
         self.site, self.settings, self.grid, self.options = site, settings, site.world.grid, options
         self.simulated = options.mode != "robot"
         self.exit_code: int | None = None  # Set it to end the node.
+        self.orderly = False  # By `close`: whether it ends as asked, and not by an exception.
         self.log = self.get_logger()
         for key, value in flatten(settings.model_dump(mode="json", exclude={"use_sim_time"})):
             if value not in (None, [], {}):
@@ -73,23 +75,25 @@ class TaskNode(Node):
             publisher.wait_for_all_acked(Duration(seconds=max(0.0, deadline - time.monotonic())))
 
 
-def spin(create: Callable[[], TaskNode], ros_arguments: Sequence[str], interrupted: threading.Event) -> int:
+def spin(
+    create: Callable[[], TaskNode], ros_arguments: Sequence[str], interrupted: threading.Event, teardown: ExitStack
+) -> int:
+    """Run a node until it is closed. What is left, ROS's own teardown, goes on the caller's stack."""
     try:
         rclpy.init(args=list(ros_arguments), signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:
         raise InputError(f"ROS refused the arguments: {error}") from None
+    teardown.callback(rclpy.shutdown)
+    node = create()
+    teardown.callback(node.destroy_node)
+    executor = node.make_executor()
+    teardown.callback(executor.shutdown)
+    executor.add_node(node)
     try:
-        node = create()
-        executor = node.make_executor()
-        executor.add_node(node)
-        try:
-            while node.exit_code is None and not interrupted.is_set():
-                executor.spin_once(HEARTBEAT)
-        finally:
-            node.close()
-            node.deliver()
-            executor.shutdown()
-            node.destroy_node()
-        return node.exit_code or 0
+        while node.exit_code is None and not interrupted.is_set():
+            executor.spin_once(HEARTBEAT)
+        node.orderly = True
     finally:
-        rclpy.shutdown()
+        node.close()
+        node.deliver()
+    return node.exit_code or 0

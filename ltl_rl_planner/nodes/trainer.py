@@ -105,7 +105,7 @@ class Trainer(TaskNode):
 
             if self._gridworld:
                 self._gridworld.connect()
-            result = train(task, self._experience, self._gridworld, progress, folder)
+            result = train(task, self._experience, self._gridworld, progress, folder, self.log.info)
         try:
             result.save(folder)
             self.log.info(f"Saved {folder / 'policy.npz'}")

@@ -10,6 +10,8 @@ from .schema import LearningSettings, Settings
 
 PACKAGED = Path(__file__).parents[1] / "config"
 _PARAMETERS = "ros__parameters"
+# To override one key of a pair is to drop the other.
+_EITHER_OR = ("formula", "automaton"), ("world.layout", "world.map"), ("world.start_cell", "world.start_position")
 
 
 def find_task(name: str | Path) -> Path:
@@ -30,8 +32,10 @@ def read_settings(paths: Sequence[Path], overrides: Mapping[str, Any]) -> Settin
     for path in paths:
         with blame(path):
             values |= _read_file(path)
-    if overrides.get("formula"):
-        values.pop("automaton", None)
+    for pair in _EITHER_OR:
+        for given, other in pair, pair[::-1]:
+            if overrides.get(given):
+                values.pop(other, None)
     with blame(", ".join(map(str, paths))):
         return validate(Settings, nest({**values, **overrides}))
 

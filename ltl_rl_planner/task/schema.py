@@ -50,6 +50,16 @@ def _flatten(value: Any) -> Any:
     return value
 
 
+def _whole(value: Any) -> Any:
+    return float(value) if isinstance(value, str) and re.fullmatch(r"\d+(\.\d*)?[eE]\+?\d\d?", value) else value
+
+
+def _recording(text: str) -> str:
+    if text and not text.lower().endswith(".npz"):
+        raise ValueError("name a file that ends in .npz, or leave the key out")
+    return text
+
+
 def _lines(value: Any) -> Any:
     return value.strip().splitlines() if isinstance(value, str) else value
 
@@ -60,7 +70,7 @@ Topic = Annotated[str, AfterValidator(_topic)]
 Positive = Annotated[float, Field(gt=0, le=1e6)]
 Metres = Annotated[float, Field(ge=-1e7, le=1e7)]
 Probability = Annotated[float, Field(ge=0, le=1)]
-Count = Annotated[int, Field(ge=1, le=10**13)]
+Count = Annotated[int, Field(ge=1, le=10**13), BeforeValidator(_whole)]
 Reward = Annotated[float, Field(ge=-1e9, le=1e9)]
 Units = Annotated[int, Field(ge=8, le=4096)]
 
@@ -194,7 +204,7 @@ class RobotSettings(Section):
     planner_timeout: Positive = 0.5
     progress_timeout: Positive = 10.0
     allow_paper_objective: bool = False
-    record: str = ""
+    record: Annotated[str, AfterValidator(_recording)] = ""
 
 
 class BaseSettings(Section):
@@ -228,6 +238,8 @@ class LearningSettings(Section):
     @model_validator(mode="after")
     def _complete(self) -> "LearningSettings":
         self._require_one("formula", "automaton")
+        if self.training.printed.enabled and self.learner != "reduced_variance":
+            raise ValueError("training.printed.enabled: it is a form of `learner: reduced_variance`, and of no other")
         return self
 
 

@@ -51,7 +51,10 @@ class Experience:
         return Dynamics(self.move, self.next_cell, self.count / self.tries(world)[self.move], flips)
 
     def save(self, path: str | Path, world: World) -> None:
-        write_atomically(path, pack("experience", FORMAT_VERSION, {"floor": world.floor_fingerprint}, vars(self)))
+        write_atomically(path, self.to_bytes(world))
+
+    def to_bytes(self, world: World) -> bytes:
+        return pack("experience", FORMAT_VERSION, {"floor": world.floor_fingerprint}, vars(self))
 
     @staticmethod
     def load(path: str | Path, world: World) -> "Experience":

@@ -131,6 +131,8 @@ def _grow(blocked: np.ndarray, radius: float) -> np.ndarray:
 
 def write_mask(path: Path, grid: Grid, keep_out: np.ndarray) -> None:
     """Write a Nav2 keepout mask and its image. `keep_out` is [rows, columns]; a cell becomes a pixel."""
+    if path.suffix.lower() not in (".yaml", ".yml"):
+        raise InputError(f"{path}: name the mask's YAML file, such as keepout.yaml. Its image goes beside it")
     image, image_path = io.BytesIO(), path.with_suffix(".pgm")
     Image.fromarray(np.where(keep_out, 0, 254).astype(np.uint8)).save(image, "PPM")
     write_atomically(image_path, image.getvalue())

@@ -184,3 +184,34 @@ def test_a_policy_that_waits_for_a_slip_is_refused(tmp_path):
     robot = Robot(tmp_path)
     robot.mission.offer(robot.policy(**{"world.slip": "sideways", "world.execution_probability": 0.9}))
     assert "waits for a move to slip" in robot.mission.refusal
+
+
+@pytest.mark.parametrize(
+    ("formula", "places", "orderly", "needs_reset", "words"),
+    [
+        ("F a", [(0, 0)], False, False, "it is disarmed; call `start`"),
+        ("F b", [(0, 2)], True, True, "followed F b (laps 0, violations 0), not the task file's formula"),
+        ("F a", [], True, False, "ended in the middle of F a"),
+        ("F a", [], False, True, "died in the middle of F a"),
+    ],
+    ids=["finished", "swapped", "ended", "killed"],
+)
+def test_the_next_planner_says_what_the_last_one_left(tmp_path, formula, places, orderly, needs_reset, words):
+    robot = Robot(tmp_path, "F a")
+    robot.mission.offer(robot.policy(formula=formula))
+    robot.mission.start()
+    robot.goes_to(*places)
+    heir = Robot(tmp_path, "F a").mission
+    if bequest := robot.mission.bequest(orderly):
+        heir.inherit(bequest)
+    assert (words in heir.status[1], heir.start()) == (True, not needs_reset)
+    heir.reset()
+    assert (heir.bequest(orderly), heir.start()) == (None, True)
+
+
+def test_an_unknown_label_bars_the_start_until_it_is_gone(tmp_path):
+    robot = Robot(tmp_path)
+    robot.mission.hear(Letter(1, 1, (0, 1), frozenset({"C"})))
+    assert (robot.mission.start(), "Did you mean 'c'" in robot.mission.status[1]) == (False, True)
+    robot.mission.hear(Letter(1, 2, (0, 1), frozenset()))
+    assert robot.mission.start()

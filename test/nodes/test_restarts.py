@@ -2,6 +2,8 @@
 
 import itertools
 import signal
+import subprocess
+import sys
 import time
 
 import pytest
@@ -69,11 +71,11 @@ def test_a_restarted_trainer_resumes_its_training(graph):
     trainer.send_signal(signal.SIGSTOP)  # However fast the machine, a checkpoint falls due in mid-training.
     time.sleep(1.1)
     trainer.send_signal(signal.SIGCONT)
-    wait_for(lambda: list(graph.folder.glob("ros/ltl_rl_planner/*/checkpoint.unfinished.npz")))
+    wait_for(lambda: list(graph.folder.glob("ros/ltl_rl_planner/*/checkpoint.unfinished.*.npz")))
     kill(trainer)
     trainer = graph.node("trainer", "--task=case2")
     wait_for(lambda: policies)
-    assert ("It resumed from" in (log := trainer.log.read_text()), "falls short" in log) == (True, False)
+    assert ("Resuming from" in (log := trainer.log.read_text()), "falls short" in log) == (True, False)
 
 
 def test_a_restarted_trainer_or_display_leaves_a_swapped_task_running(graph, patrol):
@@ -138,7 +140,10 @@ def test_a_violation_outlives_the_planner(graph, names, number):
 
 @pytest.mark.parametrize(
     ("names", "words"),
-    [(["planner", "labeller"], "died with a task in hand (laps 0, violations 0)"), (["labeller"], "went unseen")],
+    [
+        (["planner", "labeller"], "died in the middle of F g & G !h (laps 0, violations 0)"),
+        (["labeller"], "went unseen"),
+    ],
     ids=["planner", "labeller"],
 )
 def test_lost_progress_needs_a_reset(graph, names, words):
@@ -162,11 +167,34 @@ def test_a_planner_with_no_logbook_knows_from_the_labels_that_the_run_is_under_w
     assert (refusal.success, "under way" in refusal.message) == (False, True)
 
 
+def test_a_planner_that_crashes_needs_a_reset(graph):
+    rig = Rig(graph)
+    rig.nodes["planner"].kill()
+    program = (
+        "import signal, sys, traceback; from ltl_rl_planner.nodes import main; traceback.print_exc = lambda: None;"
+        "signal.signal(signal.SIGUSR1, lambda *_: 1 / 0); sys.exit(main.planner())"
+    )
+    rig.nodes["planner"] = graph.start(sys.executable, "-c", program, *rig.arguments)
+    rig.go()
+    assert "the last planner died" in restart(rig, "planner", number=signal.SIGUSR1).reason
+
+
+def test_a_real_robot_needs_somewhere_to_note_a_violation(graph):
+    (graph.folder / "file").touch()
+    planner = graph.node("planner", "--task=template", "--mode=robot", f"--store={graph.folder}/file")
+    assert (planner.wait(30), "store, where the planner must note" in planner.log.read_text()) == (2, True)
+
+
+def test_a_process_stuck_in_a_library_still_ends_with_its_code():
+    program = "import ctypes; from ltl_rl_planner.nodes.deadline import exit_within; exit_within(1, 3);"
+    assert subprocess.run([sys.executable, "-c", program + "ctypes.PyDLL(None).pause()"], timeout=20).returncode == 3
+
+
 def test_a_relaunch_after_an_orderly_end_says_that_the_task_begins_again(graph):
     rig = Rig(graph)
     rig.go()
     status = restart(rig, *EVERY_NODE, number=signal.SIGINT)
-    assert (status.state, "the last run ended in mid-task" in status.reason) == ("waiting", True)
+    assert (status.state, "the last run ended in the middle of F g" in status.reason) == ("waiting", True)
     rig.go()
 
 

@@ -2,6 +2,7 @@ import pytest
 from helpers import REFERENCE, make_task, needs_reference
 
 from ltl_rl_planner import InputError, load_task
+from ltl_rl_planner.task.site import load_site
 
 CLEAN = """\
 /**:
@@ -60,6 +61,13 @@ def test_a_file_as_people_save_it_gives_the_clean_files_task(tmp_path, text):
         ("0.9\n", "0.9\n    world.execution_probability: 0.8\n", "given twice"),
         ("0.9\n", "0.9\n    robot: {pose_topic: pose}\n", "robot.pose_topic: the nodes use 'pose'"),
         ("0.9\n", "0.9\n    robot: {cmd_vel_topic: /tb-1/cmd_vel}\n", "cannot be a ROS topic"),
+        ("0.9\n", "0.9\n    robot: {record: false}\n", "robot.record: name a file that ends in .npz"),
+        (
+            "0.9\n",
+            "0.9\n    learner: sgd\n    training.printed.enabled: true\n",
+            "a form of `learner: reduced_variance`",
+        ),
+        ('"!lane U dock"', "“F dock”", "formula: quotes make one label of 'F dock'"),
         ("0.9", "70", "world.execution_probability: .*less than or equal to 1"),
         ("0.9", "0,9", "world.execution_probability: .*number"),
         ("0.9", ".nan", "world.execution_probability: .*number"),
@@ -108,6 +116,16 @@ def test_an_impossible_task_is_refused_with_the_reason_unless_it_is_soft(tmp_pat
 def test_too_many_states_are_refused(tmp_path):
     with pytest.raises(InputError, match="limit is 500,000"):
         make_task(tmp_path, "true", [". " * 100] * 100, signals={f"s{bit}": {} for bit in range(6)})
+
+
+def test_null_is_no_file_and_a_count_may_have_an_exponent(tmp_path):
+    settings = load(tmp_path, CLEAN + "    robot: {record: ~}\n    training: {sample_budget: 2.5e6}\n").settings
+    assert (settings.robot.record, settings.training.sample_budget) == ("", 2_500_000)
+
+
+def test_an_override_replaces_the_key_that_it_stands_in_for():
+    world = load_site(["warehouse"], {"world.start_cell": [9, 3]}).world
+    assert world.describe(world.start) == "[9, 3]"
 
 
 def test_the_template_spells_out_defaults_only():
