@@ -9,8 +9,6 @@ import time
 from pathlib import Path
 
 from ltl_rl_msgs.msg import Status
-from rcl_interfaces.srv import SetParameters
-from rclpy.parameter import Parameter
 from visualization_msgs.msg import MarkerArray
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
@@ -25,8 +23,7 @@ def measure(graph, cell_size):
     markers = graph.listen(MarkerArray, "/simulation/markers", LATCHED)
     markers.until(lambda each: any(marker.ns == "policy" for marker in each.markers))
     drawn = time.monotonic()
-    formula = Parameter("formula", value="GF dock & GF shelf_b & G !lane").to_parameter_msg()
-    graph.call(SetParameters, "/simulation/trainer/set_parameters", SetParameters.Request(parameters=[formula]))
+    graph.set_formula("GF dock & GF shelf_b & G !lane", "/simulation/trainer")
     statuses.until(lambda status: status.formula != first, 120)
     return driving - started, drawn - driving, time.monotonic() - drawn
 

@@ -52,7 +52,7 @@ if __name__ == "__main__":
     for changes in SIZES:
         (title, network), network_megabytes = isolated(stages, changes, "reduced_variance")
         (title, seconds), megabytes = isolated(stages, changes, "model_based")
-        for learner in "sgd", "tabular":
+        for learner in "sgd", "momentum", "tabular", "coupled":
             network |= isolated(stages, changes, learner)[0][1]
         columns[title] = {name: f"{value:.2f} s" for name, value in (network | seconds).items()}
         columns[title]["Peak memory, network and not"] = f"{network_megabytes:.0f}, {megabytes:.0f} MB"

@@ -41,7 +41,7 @@ def parse_yaml(content: bytes | str) -> Any:
         documents = [_node(next(events), events, keys) for e in events if isinstance(e, yaml.DocumentStartEvent)]
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}" if error.problem_mark else "not YAML"
-        mend = f"{_QUOTE} if it has signs such as ! [ & * or :, and indent with spaces, not tabs"
+        mend = f"{_QUOTE} if it has signs such as ! [ & * or :, and use plain spaces, not tabs or no-break ones"
         if "nesting" in str(error.problem):  # libyaml reads ahead, and may meet its own limit first.
             raise InputError(f"{line}: {_TOO_DEEP}") from None
         if "escape" in str(error.problem):

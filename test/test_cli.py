@@ -98,6 +98,16 @@ def test_an_export_to_a_name_that_cannot_serve_is_refused(run, tmp_path, monkeyp
     assert (code, message in output, list(tmp_path.iterdir())) == (2, True, [])
 
 
+@pytest.mark.parametrize(("missing", "mend"), [("rclpy", "make setup"), ("ltl_rl_msgs", "ln -s")])
+def test_a_run_without_ros_or_the_messages_names_the_mend(run, monkeypatch, missing, mend):
+    if missing != "rclpy":
+        pytest.importorskip("rclpy")
+    for name in missing, f"{missing}.msg":
+        monkeypatch.setitem(sys.modules, name, None)
+    code, output = run("run", "case1")
+    assert (code, mend in output) == (2, True)
+
+
 def test_a_tilde_is_the_home_folder(run, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     assert run("train", "case1", "--learner=model_based", "--out=~/out")[0] == 0
