@@ -176,8 +176,9 @@ def ros(options):
     from over_ros import training_seconds
 
     for name in CASES:
-        own = median(training_seconds(name, seed) for seed in range(5))
-        alone = median(isolated(trained, name, [seed])[0][0][0]["train_seconds"] for seed in range(5))
+        # The sides take turns, since a machine's speed drifts.
+        turns = [(training_seconds(name, seed), isolated(trained, name, [seed])[0][0][0]) for seed in range(5)]
+        own, alone = median(seconds for seconds, _ in turns), median(each["train_seconds"] for _, each in turns)
         yield Row(
             f"{name}, training through the nodes",
             f"{own:.2f} s",

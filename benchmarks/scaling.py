@@ -30,14 +30,15 @@ def stages(changes, learner):
     def timed(name, function, *arguments):
         started = time.perf_counter()
         result = function(*arguments)
-        seconds[name] = time.perf_counter() - started
+        seconds[name] = f"{time.perf_counter() - started:.2f} s"
         return result
 
     timed("Map and regions", load_site, ["warehouse"], changes)
     task = timed("Translation and checks", load_task, "warehouse", {**changes, "learner": learner})
     result = train(task)
-    assert not result.verdict.shortfall
-    seconds[f"`{learner}`"] = result.summary["train_seconds"]
+    seconds[f"`{learner}`"] = f"{result.summary['train_seconds']:.2f} s" + ", falls short" * bool(
+        result.policy.shortfall
+    )
     if learner == "model_based":
         timed("Verdict", evaluate, task, result.policy)
         timed("PRISM export", world_model, task)
@@ -54,7 +55,7 @@ if __name__ == "__main__":
         (title, seconds), megabytes = isolated(stages, changes, "model_based")
         for learner in "sgd", "momentum", "tabular", "coupled":
             network |= isolated(stages, changes, learner)[0][1]
-        columns[title] = {name: f"{value:.2f} s" for name, value in (network | seconds).items()}
+        columns[title] = network | seconds
         columns[title]["Peak memory, network and not"] = f"{network_megabytes:.0f}, {megabytes:.0f} MB"
     print("| |", " | ".join(columns), "|\n" + "|---" * (len(columns) + 1) + "|")
     for name in columns[title]:
