@@ -167,16 +167,25 @@ def test_a_planner_with_no_logbook_knows_from_the_labels_that_the_run_is_under_w
     assert (refusal.success, "under way" in refusal.message) == (False, True)
 
 
-def test_a_planner_that_crashes_needs_a_reset(graph):
+FAULTY_PLANNER = """
+import os, sys
+from ltl_rl_planner.driving.mission import Mission
+from ltl_rl_planner.nodes import main
+os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+hear = Mission.hear
+Mission.hear = lambda mission, letter: 1 / 0 if "h" in letter.labels else hear(mission, letter)
+sys.exit(main.planner())
+"""
+
+
+def test_a_planner_that_crashes_on_a_violation_needs_a_reset(graph):
     rig = Rig(graph)
     rig.nodes["planner"].kill()
-    program = (
-        "import signal, sys, traceback; from ltl_rl_planner.nodes import main; traceback.print_exc = lambda: None;"
-        "signal.signal(signal.SIGUSR1, lambda *_: 1 / 0); sys.exit(main.planner())"
-    )
-    rig.nodes["planner"] = graph.start(sys.executable, "-c", program, *rig.arguments)
+    rig.nodes["planner"] = graph.start(sys.executable, "-c", FAULTY_PLANNER, *rig.arguments)
     rig.go()
-    assert "the last planner died" in restart(rig, "planner", number=signal.SIGUSR1).reason
+    rig.position = (0.25, 0.25)
+    assert rig.nodes["planner"].wait(10) == 1
+    assert "the last planner died" in restart(rig, "planner").reason
 
 
 def test_a_real_robot_needs_somewhere_to_note_a_violation(graph):

@@ -138,6 +138,7 @@ def test_training_is_an_action_with_feedback_and_cancel(graph):
     wait_for(lambda: policies)
     client, feedback = ActionClient(graph.probe, Train, "/train"), []
     wait_for(client.server_is_ready)
+    assert "empty" in graph.set_formula(" ").reason
     time.sleep(0.3)
 
     def send(formula):
