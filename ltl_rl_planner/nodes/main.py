@@ -16,6 +16,7 @@ from ..options import BAD_INPUT, add_options, overrides
 from .deadline import exit_within
 from .graphs import GRAPHS
 
+_ENDINGS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
 _TEARDOWN_SECONDS = 2
 # A simulated base is never driven through a real robot's topics, whatever the task file says.
 _ON_WHEELS = {
@@ -43,7 +44,7 @@ def run_node(name: str, argv: Sequence[str] | None = None) -> int:
     """The whole life of a process, which must end when this returns."""
     # rclpy's own handlers would shut the context down before a stop could be published.
     interrupted = threading.Event()
-    for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
+    for number in _ENDINGS:
         signal.signal(number, lambda *_: interrupted.set())
     with ExitStack() as teardown:
         try:
@@ -54,6 +55,8 @@ def run_node(name: str, argv: Sequence[str] | None = None) -> int:
         except Exception:
             traceback.print_exc()
             code = 1
+        for number in _ENDINGS:  # Python drops its handlers as it exits, and launch repeats a Ctrl-C.
+            signal.signal(number, signal.SIG_IGN)
         # Fast DDS 2.14 can hang for ever in its teardown, if another node leaves at the same moment.
         exit_within(_TEARDOWN_SECONDS, code)
     return code

@@ -194,6 +194,13 @@ def test_a_real_robot_needs_somewhere_to_note_a_violation(graph):
     assert (planner.wait(30), "store, where the planner must note" in planner.log.read_text()) == (2, True)
 
 
+def test_a_node_ends_cleanly_however_often_it_is_told_to(graph):
+    planner = graph.node("planner", "--task=case1")
+    wait_for(lambda: "Waiting" in planner.log.read_text())
+    wait_for(lambda: planner.send_signal(signal.SIGINT) or planner.poll() is not None)
+    assert planner.returncode == 0
+
+
 def test_a_process_stuck_in_a_library_still_ends_with_its_code():
     program = "import ctypes; from ltl_rl_planner.nodes.deadline import exit_within; exit_within(1, 3);"
     assert subprocess.run([sys.executable, "-c", program + "ctypes.PyDLL(None).pause()"], timeout=20).returncode == 3
