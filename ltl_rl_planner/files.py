@@ -55,7 +55,7 @@ def pack(kind: str, version: int, header: Mapping[str, Any], arrays: Mapping[str
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", compresslevel=1) as archive:
         for name, array in {"header": np.frombuffer(text, np.uint8), **arrays}.items():
-            # Weights do not compress, and trying takes twenty times as long as writing them.
+            # Weights hardly compress, and trying is slow.
             archive.compression = zipfile.ZIP_STORED if array.dtype.kind == "f" else zipfile.ZIP_DEFLATED
             with archive.open(f"{name}.npy", "w", force_zip64=array.nbytes > 2**30) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
