@@ -20,7 +20,7 @@ from ltl_rl_msgs.msg import Action, Labels, Status
 from rclpy.executors import SingleThreadedExecutor
 
 from ltl_rl_planner import load_task, train
-from ltl_rl_planner.nodes.task_node import LETTERS
+from ltl_rl_planner.nodes.task_node import OBSERVATIONS
 from ltl_rl_planner.world.simulator import Simulator
 
 NODES = sys.executable, "-m", "ltl_rl_planner.nodes"
@@ -54,8 +54,8 @@ def drive(answerer, steps, pause=0.002):
             node, executor, heard, told = rclpy.create_node("robot"), SingleThreadedExecutor(), {}, {}
             executor.add_node(node)
             poses, labels = (
-                node.create_publisher(PoseStamped, "pose", LETTERS),
-                node.create_publisher(Labels, "labels", LETTERS),
+                node.create_publisher(PoseStamped, "pose", OBSERVATIONS),
+                node.create_publisher(Labels, "labels", OBSERVATIONS),
             )
             node.create_subscription(
                 Action, "action", lambda each: heard.setdefault(each.move, time.perf_counter()), 10

@@ -9,6 +9,8 @@ from typing import Any
 from joblib import Parallel, delayed
 
 from .checkpoint import training_fingerprint
+from .errors import InputError
+from .locks import claim_folder
 from .task.task import Task
 from .training import Result, train
 from .world.experience import Experience
@@ -23,7 +25,9 @@ def train_many(
     worker keeps its checkpoint there, and saves its result as soon as it has it.
     """
     tasks = list(tasks)
-    places: Sequence[Path | None] = [Path(folder).absolute() for folder in folders]
+    places: Sequence[Path | None] = [Path(folder).resolve() for folder in folders]
+    if folders and not len(set(places)) == len(places) == len(tasks):
+        raise InputError("folders: give each task a folder of its own")
     places = places or [None] * len(tasks)
     return Parallel(jobs)(delayed(_train_into)(task, experience, at) for task, at in zip(tasks, places, strict=True))
 
@@ -39,7 +43,9 @@ def finished_summary(task: Task, experience: Experience | None, folder: Path) ->
 
 
 def _train_into(task: Task, experience: Experience | None, folder: Path | None) -> Result:
-    result = train(task, experience, checkpoints=folder)
-    if folder:
+    if folder is None:
+        return train(task, experience)
+    with claim_folder(folder):
+        result = train(task, experience, checkpoints=folder)
         result.save(folder)
     return result

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from .errors import InputError, blame
-from .files import pack, unpack, write_atomically
+from .files import pack, remove_abandoned_drafts, unpack, write_atomically
 from .learning.learner import State
 from .task.task import Task
 from .world.experience import Experience
@@ -31,8 +31,8 @@ def pack_weights(task_fingerprint: str, weights: State) -> bytes:
 
 def remove_unfinished(folder: Path, training: str) -> None:
     with blame(folder):
-        for kept in folder.glob(f"*{UNFINISHED.format(training)}*"):  # A kill may have left a draft too.
-            kept.unlink(missing_ok=True)
+        (folder / UNFINISHED.format(training)).unlink(missing_ok=True)
+        remove_abandoned_drafts(folder, "checkpoint*.npz")
 
 
 class Checkpointer:

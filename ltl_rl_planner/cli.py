@@ -5,7 +5,7 @@ import json
 import os
 import signal
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from functools import partial
@@ -13,9 +13,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .errors import InputError, blame
-from .options import BAD_INPUT, FALLS_SHORT, add_options, overrides
+from .options import BAD_INPUT, FALLS_SHORT, add_options, file_argument, overrides
 
 if TYPE_CHECKING:
+    from .task.site import Site
     from .task.task import Task
 
 
@@ -46,10 +47,15 @@ def _parser() -> argparse.ArgumentParser:
         commands[command] = subparsers.add_parser(command.__name__, help=command.__doc__, description=command.__doc__)
         commands[command].set_defaults(command=command)
         commands[command].add_argument("task", metavar="TASK", help="a task file, or a packaged task such as case1")
+        commands[command].add_argument(
+            "--namespace", default="", help="a robot's ROS namespace, which picks its sections of the task file"
+        )
         add_options(commands[command], for_nodes=command is run)
     for each in commands[train], commands[sweep]:
-        each.add_argument("--out", type=_path, required=True, metavar="DIR", help="where to write the results")
-        each.add_argument("--experience", type=_path, metavar="FILE", help="learn from this alone, with no new samples")
+        each.add_argument("--out", type=file_argument, required=True, metavar="DIR", help="where to write the results")
+        each.add_argument(
+            "--experience", type=file_argument, metavar="FILE", help="learn from this alone, with no new samples"
+        )
     commands[train].add_argument(
         "--pictures", choices=["png", "svg"], help="also write the report's pictures, and a GIF"
     )
@@ -60,39 +66,40 @@ def _parser() -> argparse.ArgumentParser:
         "--formulas", nargs="+", action="extend", default=[], metavar="LTL", help="default: the task's"
     )
     commands[sweep].add_argument("--jobs", type=int, default=0, help="how many to train at once (default: a core each)")
-    commands[evaluate].add_argument("policy", type=_path, metavar="POLICY", help="a policy.npz")
+    commands[evaluate].add_argument("policy", type=file_argument, metavar="POLICY", help="a policy.npz")
     commands[evaluate].add_argument("--json", action="store_true", help="print the verdict as JSON")
     commands[run].add_argument("--wheels", action="store_true", help="drive a simulated base, as on a real robot")
-    commands[run].add_argument("--namespace", default="", help="a ROS namespace, to keep runs apart")
     for name, text in {
         "hoa": "write the Rabin automaton in HOA",
         "prism": "write the world as a PRISM MDP",
         "chain": "write the chain of --policy as a PRISM DTMC",
-        "keepout": "write the always forbidden cells as a Nav2 keepout mask's YAML, and its image beside it",
+        "keepout": "write the always forbidden places as a Nav2 keepout mask's YAML, and its image beside it",
         "policy": "a policy.npz, for --chain",
     }.items():
-        commands[export].add_argument(f"--{name}", type=_path, metavar="FILE", help=text)
+        commands[export].add_argument(f"--{name}", type=file_argument, metavar="FILE", help=text)
     return parser
 
 
-def _path(text: str) -> Path:
-    """A shell leaves ~ alone after an equals sign."""
-    return Path(os.path.expanduser(text))
+def _site(arguments: argparse.Namespace, changes: Mapping[str, str] | None = None) -> "Site":
+    from .task.params_file import Recipient
+    from .task.site import load_site
+
+    recipient = Recipient(arguments.namespace, simulated=arguments.command is run)
+    return load_site([arguments.task], {**overrides(arguments), **(changes or {})}, recipient)
 
 
-def _task(arguments: argparse.Namespace) -> "Task":
-    from .task.task import load_task
+def _task(arguments: argparse.Namespace, changes: Mapping[str, str] | None = None) -> "Task":
+    from .task.task import task_at
 
-    return load_task(arguments.task, overrides(arguments))
+    return task_at(_site(arguments, changes))
 
 
 def check(arguments: argparse.Namespace) -> int:
     """Show what was understood, or what is wrong. It trains nothing."""
     from .task.overview import overview
-    from .task.site import load_site
     from .task.task import task_at
 
-    site = load_site([arguments.task], overrides(arguments))
+    site = _site(arguments)
     print(overview(site, task_at(site)))
     return 0
 
@@ -100,18 +107,18 @@ def check(arguments: argparse.Namespace) -> int:
 def train(arguments: argparse.Namespace) -> int:
     """Learn a policy, judge it and save it."""
     from . import training
-    from .files import require_folder
+    from .locks import claim_folder
     from .progress import progress_bars
     from .world.experience import Experience
 
     task = _task(arguments)
     experience = Experience.load(arguments.experience, task.world) if arguments.experience else None
-    require_folder(arguments.out)
-    print(f"Formula: {task.formula}", flush=True)
-    with _resumable(arguments.out), progress_bars() as progress, blame(arguments.task):
-        tell = partial(print, flush=True)
-        result = training.train(task, experience, progress=progress, checkpoints=arguments.out, tell=tell)
-    result.save(arguments.out)
+    with claim_folder(arguments.out):
+        print(f"Formula: {task.formula}", flush=True)
+        with _resumable(arguments.out), progress_bars() as progress, blame(arguments.task):
+            tell = partial(print, flush=True)
+            result = training.train(task, experience, progress=progress, checkpoints=arguments.out, tell=tell)
+        result.save(arguments.out)
     print(f"{result.describe()}\nSaved {arguments.out / 'policy.npz'} and {arguments.out / 'report.html'}")
     if arguments.pictures and result.scene:
         from .report.pictures import write_pictures
@@ -123,19 +130,17 @@ def train(arguments: argparse.Namespace) -> int:
 def sweep(arguments: argparse.Namespace) -> int:
     """Train for many seeds or formulas at once, into a numbered folder each."""
     from .batch import finished_summary, train_many
-    from .files import require_folder
-    from .task.task import load_task
+    from .locks import claim_folder
     from .world.experience import Experience
 
     formulas = [{"formula": formula} for formula in arguments.formulas] or [{}]
     seeds = [{"training.seed": seed} for seed in arguments.seeds] or [{}]
-    tasks = [load_task(arguments.task, overrides(arguments) | formula | seed) for formula in formulas for seed in seeds]
+    tasks = [_task(arguments, formula | seed) for formula in formulas for seed in seeds]
     experience = Experience.load(arguments.experience, tasks[0].world) if arguments.experience else None
-    require_folder(arguments.out)
     folders = {arguments.out / str(number): task for number, task in enumerate(tasks)}
     summaries = {folder: finished_summary(task, experience, folder) for folder, task in folders.items()}
     due = [folder for folder in folders if not summaries[folder]]
-    with _resumable(arguments.out):
+    with claim_folder(arguments.out), _resumable(arguments.out):
         results = dict(
             zip(due, train_many(map(folders.__getitem__, due), experience, arguments.jobs or -1, due), strict=True)
         )
@@ -188,18 +193,19 @@ def run(arguments: argparse.Namespace) -> int:
 
 def export(arguments: argparse.Namespace) -> int:
     """Write the task in other tools' formats."""
-    from .analysis.keepout import always_forbidden
+    from .analysis.keepout import keepout_grid
     from .analysis.prism import chain_model, world_model
     from .files import write_atomically
     from .logic.hoa import to_hoa
     from .policy import Policy
+    from .task.task import task_at
     from .world.occupancy import write_mask
 
     if not (arguments.hoa or arguments.prism or arguments.chain or arguments.keepout):
         raise InputError("say what to write: --hoa, --prism, --chain or --keepout, each with a file's name")
     if bool(arguments.chain) != bool(arguments.policy):
         raise InputError("--chain and --policy go together")
-    task = _task(arguments)
+    task = task_at(site := _site(arguments))
     if arguments.chain:
         policy = Policy.load(arguments.policy)
         with blame(arguments.policy):
@@ -210,8 +216,7 @@ def export(arguments: argparse.Namespace) -> int:
     if arguments.prism:
         write_atomically(arguments.prism, world_model(task).encode())
     if arguments.keepout:
-        assert task.world.grid is not None
-        write_mask(arguments.keepout, task.world.grid, always_forbidden(task))
+        write_mask(arguments.keepout, keepout_grid(site, task))
     return 0
 
 

@@ -1,18 +1,20 @@
 """The container of every saved file: named arrays and a versioned JSON header, never a pickle."""
 
+import glob
 import io
 import json
 import os
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .errors import InputError, blame
+from .locks import locked
 
 MAX_GROWTH = 2**30  # Bytes.
 
@@ -31,14 +33,24 @@ def write_together(files: Mapping[Path, bytes]) -> None:
                 if path.is_dir():
                     raise InputError("it is a folder. Give a file's name")
                 path.parent.mkdir(parents=True, exist_ok=True)
+                remove_abandoned_drafts(path.parent, glob.escape(path.name))
                 with draft.open("wb") as stream:
                     cleanup.callback(draft.unlink, missing_ok=True)
+                    cleanup.enter_context(locked(draft))
                     stream.write(files[path])
                     stream.flush()
                     os.fsync(stream.fileno())
         for path, draft in drafts.items():
             with blame(path):
                 draft.replace(path)
+
+
+def remove_abandoned_drafts(folder: Path, pattern: str) -> None:
+    """Remove what a killed writer left of the files that match the pattern. A living one has its draft locked."""
+    for draft in folder.glob(f".{pattern}.[0-9]*.tmp"):
+        with suppress(OSError), locked(draft) as abandoned:
+            if abandoned:
+                draft.unlink()
 
 
 def require_folder(path: Path) -> None:

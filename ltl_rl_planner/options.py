@@ -1,10 +1,11 @@
 """The options that the command line, the launch files and the nodes share. It imports nothing slow."""
 
-import os
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from .errors import InputError, blame
+from .paths import expand
 
 BAD_INPUT, FALLS_SHORT = 2, 3  # Exit codes.
 
@@ -26,6 +27,9 @@ RUN_OPTIONS = {
     "laps": Option("laps", "how many laps to drive; 0 for ever"),
     "drive_short_policy": Option("drive_short_policy", "true to drive a policy that falls short"),
     "allow_paper_objective": Option("robot.allow_paper_objective", "true to let a real robot use `objective: paper`"),
+    "allow_continue_on_violation": Option(
+        "robot.allow_continue_on_violation", "true to let a real robot use `on_violation: continue`"
+    ),
     "use_sim_time": Option("use_sim_time", "true to stamp messages by /clock"),
 }
 # These belong to a run, not to its task.
@@ -33,6 +37,7 @@ NODE_OPTIONS = {
     "policy": "a saved policy to drive, in place of training",
     "experience": "saved experience to train from, with no new samples",
     "store": "the folder that keeps policies and the planner's logbook (default: ltl_rl_planner in $ROS_HOME)",
+    "store_megabytes": "the most that the store keeps of policies that are not in use (default: 1000)",
     "step_seconds": "how long a move takes in the gridworld (default: 0.05)",
 }
 _FILES = "slip_from", "policy", "experience", "store"
@@ -42,12 +47,22 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
+def file_argument(text: str) -> Path:
+    try:
+        return expand(text)
+    except InputError as error:
+        raise ArgumentTypeError(str(error)) from None
+
+
+def _file(text: str) -> str:
+    return text and str(file_argument(text))
+
+
 def add_options(parser: ArgumentParser, for_nodes: bool = False) -> None:
     """An empty value means that the option is not given, as launch files need."""
     helps = {name: option.help for name, option in (TASK_OPTIONS | (RUN_OPTIONS if for_nodes else {})).items()}
     for name, text in (helps | (NODE_OPTIONS if for_nodes else {})).items():
-        # A shell leaves ~ alone after an equals sign, as in `policy:=~/policy.npz`.
-        parser.add_argument(flag(name), default="", type=os.path.expanduser if name in _FILES else str, help=text)
+        parser.add_argument(flag(name), default="", type=_file if name in _FILES else str, help=text)
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="override any key of the task")
 
 
@@ -60,7 +75,7 @@ def overrides(arguments: Namespace) -> dict[str, Any]:
             raise InputError(f"--set {setting}: write KEY=VALUE, such as world.slip=sideways")
         values[key] = value
         if value.startswith("[") and key != "formula":
-            from .documents import parse_yaml
+            from .yaml_text import parse_yaml
 
             with blame(f"--set {key}"):
                 values[key] = parse_yaml(value)

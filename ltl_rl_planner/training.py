@@ -18,6 +18,7 @@ from .learning.evidence import runs
 from .learning.exploration import Evidence, Sampler, explore
 from .learning.greedy import greedy
 from .learning.learner import Learned, Monitor, Progress, find_learner
+from .locks import claim_folder
 from .planning import process
 from .planning.objective import Plan, plan
 from .planning.product import build_product
@@ -62,11 +63,12 @@ class Result:
             "report.html": page.encode() if page else None,
             "summary.json": json.dumps(self.summary, indent=2).encode() + b"\n",
         }
-        write_together({folder / name: content for name, content in files.items() if content})
-        with blame(folder):
-            for name in (name for name, content in files.items() if not content):
-                (folder / name).unlink(missing_ok=True)  # It would describe the policy that was here before.
-        remove_unfinished(folder, self.summary["training_fingerprint"])
+        with claim_folder(folder):
+            write_together({folder / name: content for name, content in files.items() if content})
+            with blame(folder):
+                for name in (name for name, content in files.items() if not content):
+                    (folder / name).unlink(missing_ok=True)  # It would describe the policy that was here before.
+            remove_unfinished(folder, self.summary["training_fingerprint"])
 
     def describe(self) -> str:
         return f"{self._describe_training()}\n{describe(self.verdict)}"

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -122,3 +123,10 @@ def test_an_exported_automaton_can_stand_in_for_the_formula(run, tmp_path):
     task = write_task(tmp_path, "", [". A . T", "# # # C"], world={"execution_probability": 1}, automaton="task.hoa")
     assert run("train", task, "--out", tmp_path)[0] == 0
     assert json.loads((tmp_path / "summary.json").read_text())["verdict"]["policy"]["steps_per_lap"] == pytest.approx(3)
+
+
+def test_no_label_of_a_prism_model_is_a_keyword_or_repeats_another(run, tmp_path):
+    task = write_task(tmp_path, "F A & G !C", ["init . A C C_ module é _e9_ goal"])
+    assert run("export", task, "--prism", tmp_path / "world.prism")[0] == 0
+    labels = re.findall(r'label "(.*)"', (tmp_path / "world.prism").read_text())
+    assert labels == ["init_", "A_", "C__", "C_", "module_", "_e9__", "_e9_", "goal"]

@@ -10,6 +10,7 @@ import pytest
 from ltl_rl_planner import load_task
 from ltl_rl_planner.cli import main
 from ltl_rl_planner.documents import _keys
+from ltl_rl_planner.driving.reasons import Cause
 from ltl_rl_planner.task.reader import PACKAGED
 from ltl_rl_planner.task.schema import Settings
 
@@ -57,3 +58,8 @@ def test_links_lead_to_files():
     links = [page.parent / link for page in pages for link in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text())]
     assert len(links) > 10
     assert [link for link in links if not link.exists()] == []
+
+
+def test_every_cause_of_a_stop_is_in_the_table():
+    rows = re.findall(r"^\| (`\w+`(?:, `\w+`)*) \|", (ROOT / "docs/robot.md").read_text(), re.MULTILINE)
+    assert sorted(re.findall(r"\w+", " ".join(rows))) == sorted(cause.value for cause in Cause)

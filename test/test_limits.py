@@ -1,9 +1,12 @@
 """Input past each limit in docs/task-file.md is refused by name, in under 1 GB."""
 
 import os
+import signal
 import subprocess
 import sys
+import time
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -74,14 +77,24 @@ LIMITS = {
     "file size": (lambda folder: text_file(folder, "# comment\n" * 500_000), "limit of 4 MB"),
     "automaton's file size": (large_automaton, "task.hoa: it is larger than the limit of 4 MB"),
     "nesting": (lambda folder: text_file(folder, "a: " + "[" * 2_000_000), "deeper than the limit of 16"),
+    "aliases": (
+        lambda folder: text_file(
+            folder, "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(9))
+        ),
+        "aliases expand to more than the limit of 4 MB",
+    ),
     "formula's length": (lambda folder: [write_task(folder, "F a & " * 2000 + "a", ROW)], "limit of 10,000 characters"),
     "propositions": (
         lambda folder: [write_task(folder, f"F({' | '.join(GOALS)})", [" ".join(GOALS)])],
         "62 propositions",
     ),
     "automaton's states": (
-        lambda folder: [write_task(folder, " & ".join(f"F {goal}" for goal in GOALS[:30]), [" ".join(GOALS)])],
+        lambda folder: [write_task(folder, "G(g0 -> " + "X " * 13 + "g1)", [" ".join(GOALS)])],
         "limit of 5,000 states",
+    ),
+    "automaton's processor time": (
+        lambda folder: [write_task(folder, " & ".join(f"F {goal}" for goal in GOALS[:30]), [" ".join(GOALS)])],
+        "limit of 8 s of processor time",
     ),
     "pixels": (too_many_pixels, "limit of 50,000,000 pixels"),
     "cells": (lambda folder: largest_map(folder, 0.05), "49,000,000 cells, and the limit is 5,000,000"),
@@ -132,3 +145,15 @@ def test_a_network_that_memory_cannot_hold_is_refused_before_it_is_built(monkeyp
     monkeypatch.setattr(os, "sysconf", {"SC_PHYS_PAGES": 2**18, "SC_PAGE_SIZE": 4096}.get)
     with pytest.raises(InputError, match=r"learner: .* takes 0\.9 GB.*half of this device's 1\.1 GB.*model_based"):
         train(load_task("case1", {"training.hidden_units": [4096, 4096], "training.device": "cpu"}))
+
+
+def test_time_that_spot_spends_waiting_for_the_processor_does_not_count():
+    program = "from ltl_rl_planner.logic import translate as t; t.LIMITS['seconds'] = 2; t.translate('F a', 'a')"
+    with subprocess.Popen([sys.executable, "-c", program]) as process:
+        listing = Path(f"/proc/{process.pid}/task/{process.pid}/children")
+        while not (spot := listing.read_text()):
+            assert process.poll() is None
+        os.kill(int(spot), signal.SIGSTOP)
+        time.sleep(2.5)
+        os.kill(int(spot), signal.SIGCONT)
+    assert process.returncode == 0

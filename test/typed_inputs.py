@@ -56,6 +56,7 @@ class Typed:
     map: dict | None = None
     pixels: np.ndarray = field(default_factory=lambda: GREYS)
     image: str = "map.png"
+    saving: dict = field(default_factory=dict)
     encoding: str = "utf-8"
     refusal: str = ""
     meant: str = '!"lane" U "dock"'
@@ -66,7 +67,7 @@ class Typed:
     def write(self, folder):
         (folder := folder / "mes tâches" / "plan d'étage").mkdir(parents=True)
         if self.map is not None:
-            Image.fromarray(self.pixels).save(folder / self.image)
+            Image.fromarray(self.pixels).save(folder / self.image, **self.saving)
             (folder / "map.yaml").write_bytes(
                 edited(MAP.replace("map.png", self.image), self.map).encode(self.encoding)
             )
@@ -129,6 +130,7 @@ _FORMULAS = {
         says="The task asks for nothing",
         met_at_once=True,
     ),
+    "prefix notation": formula("G F i a F b", ". a b", refusal="formula: it is in prefix notation, which is not read"),
     "a contradiction": formula("F a & G !a", ". a", refusal="formula: it contradicts itself"),
     "a goal that is walled off": formula("F a", ". # a", refusal="formula: .*cannot get from the start to 'a'"),
     "a forbidden start": formula("F a & G !c", "c a", refusal=r"formula: the start \[0, 0\].*already violates it"),
@@ -136,7 +138,9 @@ _FORMULAS = {
     "staying where it starts": formula("G dock", "dock .", meant="G dock", met_at_once=True),
     "a start on the goal": formula("F dock", "dock .", meant="F dock", met_at_once=True),
     "an automaton that explodes": formula(
-        " & ".join(f"F {goal}" for goal in _GOALS), " ".join(_GOALS), refusal="formula: .*limit of 5,000 states"
+        " & ".join(f"F {goal}" for goal in _GOALS),
+        " ".join(_GOALS),
+        refusal="formula: .*limit of 8 s of processor time",
     ),
 }
 _PARAMS_FILES = {
@@ -171,6 +175,15 @@ _PARAMS_FILES = {
 }
 _MAPS = {
     "a PGM whose unexplored grey is under free_thresh": Typed(map={"0.196": "0.25"}, image="map.pgm"),
+    "an unexplored grey of 206": Typed(map={}, pixels=np.where(GREYS == 205, 206, GREYS).astype(np.uint8)),
+    "an unexplored grey in scale mode": Typed(map={"0.196": "0.25\nmode: scale"}),
+    "an unexplored grey, negated": Typed(map={"negate: 0": "negate: 1", "0.196": "0.25"}, pixels=255 - GREYS),
+    "a 16-bit PNG with a transparent grey": Typed(
+        map={},
+        pixels=np.where(GREYS == 205, 65_000, GREYS * np.uint16(257)).astype(np.uint16),
+        saving={"transparency": 65_000},
+    ),
+    "corners as RViz prints them": Typed({_DOCK: "[1.5, 0, 0.002], [2, 0, 0], [2, 0.5, 0], [1.5, 0.5, -0.001]"}, {}),
     "a negated BMP in colour": Typed(map={"negate: 0": "negate: 1"}, pixels=255 - with_channels(), image="map.bmp"),
     "a scaled PNG with transparency": Typed(
         map={"0.196": "0.25\nmode: Scale"}, pixels=with_channels(np.where(GREYS == 205, 0, 255).astype(np.uint8))

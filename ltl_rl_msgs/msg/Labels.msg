@@ -5,4 +5,6 @@ uint64 run              # Changes when the sender restarts.
 uint64 move             # How many moves of this run have ended. The start is 0.
 string[] names          # The regions and signals that hold.
 bool underway           # A planner has already begun its task in this run.
+bool jumped             # The pose jumped here, so this cell counts as progress only after a `start`.
+string site             # A fingerprint of the sender's map, regions and signals. It may be empty.
 bool simulated

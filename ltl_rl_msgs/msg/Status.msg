@@ -8,7 +8,8 @@ string FAULT=fault
 
 std_msgs/Header header
 string state
-string reason
+string code               # Why it stands, for programs: see "When it stops" in docs/robot.md. Empty while it runs.
+string reason             # The same, in words.
 string formula
 string refusal            # Why the last policy on offer was not taken, if it was not.
 int32 automaton_state     # -1 before the first letter.

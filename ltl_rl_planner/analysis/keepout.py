@@ -1,15 +1,52 @@
-"""The cells that a task never allows."""
+"""The places that a task never allows, as a Nav2 keepout mask."""
+
+from itertools import product
+from pathlib import Path
 
 import numpy as np
 
+from ..task.site import Site
 from ..task.task import Task
+from ..world.grid import Grid
+from ..world.occupancy import read_map
+from ..world.regions import overlapped
 
 
-def always_forbidden(task: Task) -> np.ndarray:
-    """[rows, columns]: where entering is a violation at every stage of the task, whatever the signals."""
-    space, grid = task.space, task.world.grid
+def keepout_grid(site: Site, task: Task) -> Grid:
+    """The map's pixels, or a layout's cells. One is not free if to be there is a violation at every stage of the task.
+
+    That is judged by the regions' own shapes, since Nav2 can drive where no cell is free, and by the planner's cells.
+    """
+    grid, automaton = task.world.grid, task.automaton
     assert grid is not None
-    violating = np.all(space.outcome.violated[:, np.unique(space.memory)][space.letter], axis=1)
-    cells = np.zeros_like(grid.free)
-    cells[grid.free] = np.reshape(violating, (task.world.cells, -1)).all(axis=1)
-    return cells
+    pixels = grid
+    if site.settings.world.map:
+        source = read_map(Path(site.settings.world.map))
+        pixels = Grid(source.occupancy == 0, source.resolution, source.origin)
+
+    grown, letters = automaton.forbidden(site.shapes), np.zeros(pixels.free.shape, np.int64)
+    for name in site.shapes.keys() & automaton.propositions:
+        margin = site.settings.world.robot_radius * (name in grown)
+        letters[overlapped(pixels, site.shapes[name], margin)] |= automaton.letter([name])
+    cells = np.zeros(np.add(grid.free.shape, 1), bool)  # The last row and column stand for all that is off the grid.
+    cell_letters = task.world.letters(automaton.propositions)[:: task.world.valuations]
+    cells[tuple(grid.places.T)] = _always_violating(task, cell_letters)
+    if pixels is grid:  # A layout's own labels have no shapes.
+        letters[grid.free] = cell_letters
+
+    x, y = pixels.centre(*map(np.arange, pixels.free.shape))
+    rows = np.maximum([grid.place_at(0, each)[0] for each in y], -1)
+    columns = np.minimum([grid.place_at(each, 0)[1] for each in x], grid.free.shape[1])
+    return Grid(~(_always_violating(task, letters) | cells[np.ix_(rows, columns)]), pixels.cell_size, pixels.origin)
+
+
+def _always_violating(task: Task, letters: np.ndarray) -> np.ndarray:
+    """Which of these letters are a violation in every automaton state, whatever the signals."""
+    automaton, states = task.automaton, np.unique(task.space.memory)
+    signals = {sum(bits) for bits in product(*({0, automaton.letter([name])} for name in task.world.signals))}
+    violating = [
+        letter
+        for letter in np.unique(letters).tolist()
+        if all(automaton.deadlock[automaton.successors(letter | each)[states]].all() for each in signals)
+    ]
+    return np.isin(letters, violating)

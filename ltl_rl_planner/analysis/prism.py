@@ -1,7 +1,7 @@
 """PRISM models of a world, and of the chain that a policy makes in it, for a model checker to confirm."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +16,17 @@ from .chain import build_chain
 # The product with this automaton is the world itself, with its signals multiplied out.
 _YES, _NO = np.array([True]), np.array([False])
 _ANYTHING = Automaton((), 0, np.zeros((1, 4), np.int64), _YES[None], _NO[None], _NO, _YES)
+# The keywords of PRISM's grammar (PrismParser.jj), those that Storm adds, and the built-in label `deadlock`.
+_RESERVED = frozenset(
+    re.findall(
+        r"\w+",
+        """A C E F G I P R S U W X Pmax Pmaxmax Pmaxmin Pmin Pminmax Pminmin Rmax Rmaxmax Rmaxmin Rmin Rminmax Rminmin
+        bool clock const csg ctmc ctmdp deadlock double dtmc endinit endinvariant endmodule endobservables endplayer
+        endrewards endsystem false filter formula func global init int invariant label ma max maxmax maxmin mdp min
+        minmax minmin module nondeterministic observable observables player pomdp popta prob probabilistic pta rate
+        rewards smg stochastic system true ceil floor""",
+    )
+)
 
 
 def world_model(task: Task) -> str:
@@ -23,7 +34,7 @@ def world_model(task: Task) -> str:
     assert task.dynamics is not None
     world = task.world
     product = build_product(build_space(world, _ANYTHING), task.dynamics)
-    names = [f"a{number}_" * (not world.grid) + _identifier(name) for number, name in enumerate(world.actions)]
+    names = _identifiers([f"a{number}_" * (not world.grid) + name for number, name in enumerate(world.actions)])
     commands = (
         f"  [{names[row // world.states]}] s={row % world.states} -> {updates};"
         for row, updates in _distributions(product.row, product.target, product.probability)
@@ -64,16 +75,23 @@ def _model(kind: str, world: World, world_state: np.ndarray, start: int, command
         "endmodule",
         "",
     ]
-    for name in world.names:
+    for name, label in zip(world.names, _identifiers(world.names), strict=True):
         edges = np.flatnonzero(np.diff(world.holds(name)[world_state], prepend=False, append=False))
         ranges = [
             f"s={first}" if first == end - 1 else f"(s>={first} & s<{end})" for first, end in edges.reshape(-1, 2)
         ]
-        lines.append(f'label "{_identifier(name)}" = {" | ".join(ranges) or "false"};')
+        lines.append(f'label "{label}" = {" | ".join(ranges) or "false"};')
     return "\n".join([*lines, ""])
 
 
-def _identifier(name: str) -> str:
-    """PRISM allows only ASCII in a name, and keeps two labels for itself."""
-    name = re.sub(r"[^A-Za-z0-9_]", lambda match: f"_{ord(match[0]):x}_", name)
-    return f"{name}_" if name in ("init", "deadlock") else name
+def _identifiers(names: Sequence[str]) -> list[str]:
+    """Distinct names that PRISM accepts: ASCII, with no digit first, and no keyword. One that it accepts is kept."""
+    taken, identifiers = {*names, *_RESERVED}, []
+    for name in names:
+        identifier = re.sub(r"[^A-Za-z0-9_]|^\d", lambda match: f"_{ord(match[0]):x}_", name)
+        if identifier != name or name in _RESERVED:
+            while identifier in taken:
+                identifier += "_"
+        taken.add(identifier)
+        identifiers.append(identifier)
+    return identifiers

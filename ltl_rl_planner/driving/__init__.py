@@ -1,1 +1,1 @@
-"""From poses to letters, letters to moves and moves to velocities, and when to stop. No ROS here."""
+"""From poses to observations, observations to actions and actions to velocities, and when to stop. No ROS here."""

@@ -1,70 +1,86 @@
-"""From a real robot's positions and signals to exactly one letter for each move."""
+"""From a real robot's positions and signals to exactly one observation for each move."""
 
 import secrets
 from collections import Counter
-from collections.abc import Collection
 
 import numpy as np
 
+from ..task.schema import RobotSettings
 from ..task.site import Site
 from ..world.experience import Experience
-from .mission import Letter
+from .lookahead import Guard
+from .motion import JumpWatch
+from .observation import Observation, Place
+from .reasons import Reason
 from .signals import Signal
 from .tracking import CellTracker
 
-_SHORTEST_JUMP = 0.3  # Metres. Smaller corrections of the pose are normal.
-
 
 class Labelling:
-    """A move ends on entering another cell, on being reported blocked, or after a set time of standing."""
+    """A move ends in another cell, when it is blocked, after a set time of standing, or on a guarded signal."""
 
-    def __init__(self, site: Site) -> None:
-        self._world, robot = site.world, site.settings.robot
+    def __init__(self, site: Site, driver: RobotSettings) -> None:
+        """`driver` has the settings as the driver reads them, since its speed tells travel from a jump."""
+        self._site, self._world, robot = site, site.world, site.settings.robot
         assert site.world.grid is not None
         self._grid, self._stay_seconds = site.world.grid, robot.stay_seconds
-        longest_step = max(self._grid.cell_size, _SHORTEST_JUMP) + robot.max_speed * robot.pose_timeout
-        self._tracker = CellTracker(self._grid, robot.hysteresis, longest_step)
+        self._tracker, self._jumps = CellTracker(self._grid, robot.hysteresis), JumpWatch(driver)
+        self._commands_velocity = driver.drive == "cmd_vel"
         self.signals = {name: Signal(name, settings) for name, settings in site.settings.signals.items()}
         self.run = secrets.randbits(64)
-        self._last: Letter | None = None
-        self._guarded: Collection[int] = ()
+        self._last: Observation | None = None
+        self._jump: Reason | None = None
+        self._guard = Guard([], [])
         self._action: int | None = None  # Of the move in progress.
         self._since, self._begun, self._underway = 0.0, False, False
         self._moves = Counter[tuple[int, int]]()
 
-    def fault(self, now: float) -> str:
-        return next(filter(None, [self._tracker.fault, *(signal.fault(now) for signal in self.signals.values())]), "")
+    def fault(self, now: float) -> Reason | None:
+        faults = self._jump, self._tracker.fault, *(signal.fault(now) for signal in self.signals.values())
+        return next(filter(None, faults), None)
 
-    def command(self, move: int, name: str, guarded: Collection[int], begun: bool, now: float) -> None:
-        """Hear the planner's answer to a letter. A name that is no action means that the robot is halted."""
-        if self._last is None or move != self._last.move:
+    def command(self, sequence: int, name: str, guard: Guard, begun: bool, now: float) -> None:
+        """Hear the planner's answer to an observation. A name that is no action means that the robot is halted."""
+        if self._last is None or sequence != self._last.sequence:
             return
         action = self._world.actions.index(name) if name in self._world.actions else None
         if action != self._action:
             self._action, self._since = action, now
-        self._guarded, self._begun = guarded, begun
+        self._guard, self._begun = guard, begun
         self._underway |= begun
 
-    def see(self, x: float, y: float) -> list[Letter]:
-        entered = self._tracker.update(x, y, self._guarded)
-        if self._tracker.fault:
-            self._action = None  # A jump says nothing about the move.
-        return [self._end_move(place) for place in entered] if self._last else []
+    def see(self, x: float, y: float, taken_at: float) -> list[Observation]:
+        """While the pose jumps there are none. Then there is one, for the cell where it landed."""
+        driven = self._commands_velocity and self._action is not None
+        self._jump = self._jumps.observe((x, y), taken_at, driven)
+        if self._jump:
+            self._tracker.forget()
+            return []
+        landing = self._tracker.place is None
+        entered = self._tracker.update(x, y, self._guard.cells)
+        if self._tracker.fault or landing:
+            self._action = None  # It says nothing about the move.
+        if self._last is None:
+            return []
+        return [self._end_move(place, landing) for place in entered if not (landing and place == self._last.place)]
 
-    def blocked(self, move: int) -> list[Letter]:
-        return [self._end_move(self._last.place)] if self._last and move == self._last.move else []
+    def blocked(self, sequence: int) -> list[Observation]:
+        return [self._end_move(self._last.place)] if self._last and sequence == self._last.sequence else []
 
-    def tick(self, now: float) -> list[Letter]:
-        """The letters that time brings: the first, the end of a wait, and a signal's change before the start."""
+    def tick(self, now: float) -> list[Observation]:
+        """Those that time and signals bring: the first, the end of a wait, and a change that cannot wait."""
         if self._last is None:
             ready = not self._tracker.fault and all(signal.known for signal in self.signals.values())
             return [self._end_move(self._tracker.place)] if ready and self._tracker.place else []
+        if any(signal.changed for signal in self.signals.values()):
+            valuation = self._world.state(0, [name for name, signal in self.signals.items() if signal.next_value])
+            if not self._begun or valuation in self._guard.valuations:
+                self._action = None  # The move was cut short, and did not slip.
+                return [self._end_move(self._last.place)]
         cell, aims = self._grid.number(*self._last.place), self._world.aims
         standing = self._action is not None and aims is not None and aims[cell, self._action] == cell
-        waited = standing and now - self._since >= self._stay_seconds
-        if waited or (not self._begun and any(signal.changed for signal in self.signals.values())):
-            return [self._end_move(self._last.place)]
-        return []
+        waited = standing and now - self._since >= self._stay_seconds and not self._jump
+        return [self._end_move(self._last.place)] if waited else []
 
     def take_experience(self) -> Experience:
         """The commanded moves that ended since the last call."""
@@ -72,10 +88,12 @@ class Labelling:
         move, next_cell = np.array(list(moves), np.int64).reshape(-1, 2).T
         return Experience.of(move, next_cell, np.array(list(moves.values())))
 
-    def _end_move(self, place: tuple[int, int]) -> Letter:
+    def _end_move(self, place: Place, jumped: bool = False) -> Observation:
         world, last, cell = self._world, self._last, self._grid.number(*place)
         if last and self._action is not None:
             self._moves[self._grid.number(*last.place) * len(world.actions) + self._action, cell] += 1
         labels = world.labels(cell * world.valuations) | {name for name, each in self.signals.items() if each.tell()}
-        self._action, self._last = None, Letter(self.run, last.move + 1 if last else 0, place, labels, self._underway)
+        sequence = last.sequence + 1 if last else 0
+        self._action, self._guard = None, self._guard._replace(valuations=[])
+        self._last = Observation(self.run, sequence, place, labels, self._underway, jumped, self._site.fingerprint)
         return self._last

@@ -1,40 +1,87 @@
 """What a real robot's planner leaves on disk, so that the next one cannot forget a violation or a task in hand."""
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+import os
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
-from ..errors import InputError, blame
-from ..files import write_atomically
-from .mission import Standing
+from ..errors import blame
+from ..locks import try_lock
+from .mission import RestartRecord
+from .reasons import Cause, Reason
+
+_SIZE = 4096  # Bytes. The line is padded to this and rewritten in place, so a disk that fills up later still takes it.
+_CLEAR = "clear"
 
 
 class Logbook:
-    """One line of text: the state that a restarted planner is to be in, and why. No file means nothing to tell."""
+    """A write-ahead log of one line: the state that a restarted planner is to be in, and why.
 
-    def __init__(self, path: Path, on_error: Callable[[str], object]) -> None:
-        self._path, self._on_error = path, on_error
-        self._writer = ThreadPoolExecutor(1)  # A slow disk must not hold up the robot.
-        self.entry: Standing | None = None
+    One planner holds it at a time. Another neither reads nor writes it until the first has ended.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._path, self.held = path, False
+        self._writer = ThreadPoolExecutor(1)  # A slow disk must not hold up a stop.
+        self._record: RestartRecord | None = None
+        self._writing: Future[None] | None = None
+        self._failure: Reason | None = None
         with blame(path):
-            if path.exists():
-                state, _, reason = path.read_text("utf-8", "replace").strip().partition(": ")
-                self.entry = state, reason
+            path.parent.mkdir(parents=True, exist_ok=True)
+            self._descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
 
-    def note(self, entry: Standing | None) -> None:
-        if entry != self.entry:
-            self.entry = entry
-            self._writer.submit(self._write, entry)
+    def take_over(self) -> RestartRecord | None:
+        """Try to become its holder. On success it gives what the last planner left, if anything."""
+        if self.held or not try_lock(self._descriptor):
+            return None
+        with blame(self._path):
+            line = os.pread(self._descriptor, _SIZE, 0).decode("utf-8", "replace").strip()
+        state, _, text = line.partition(": ")
+        self.held, self._record = True, None if line in ("", _CLEAR) else RestartRecord(state, text)
+        self._begin_writing()  # This claims the room on the disk.
+        return self._record
+
+    @property
+    def fault(self) -> Reason | None:
+        if not self.held:
+            return Reason(Cause.NODE_DUPLICATED, "a second planner is running for this robot. End one")
+        return self._failure
+
+    def note(self, record: RestartRecord | None) -> None:
+        """Write in the background. Call it often, since it also tries again after a failure."""
+        failed = self._failure and self._writing and self._writing.done()
+        if self.held and (record != self._record or failed):
+            self._record = record
+            self._begin_writing()
+
+    def commit(self, record: RestartRecord) -> Reason | None:
+        """Write, and wait until it is on the disk."""
+        if self.held:
+            self._record = record
+            self._begin_writing().result()
+        return self.fault
 
     def close(self) -> None:
         self._writer.shutdown()
+        os.close(self._descriptor)
 
-    def _write(self, entry: Standing | None) -> None:
+    def _begin_writing(self) -> Future[None]:
+        self._writing = self._writer.submit(self._write, ": ".join(self._record or [_CLEAR]))
+        return self._writing
+
+    def _write(self, line: str) -> None:
         try:
-            if entry:
-                write_atomically(self._path, ": ".join(entry).encode() + b"\n")
-            else:
-                with blame(self._path):
-                    self._path.unlink(missing_ok=True)
-        except InputError as error:
-            self._on_error(f"The next planner will not know how this run ended: {error}")
+            # By name, so that a folder that was removed or unmounted is noticed.
+            with os.fdopen(os.open(self._path, os.O_WRONLY | os.O_CREAT, 0o666), "wb") as stream:
+                stream.write(line.encode()[: _SIZE - 1].ljust(_SIZE - 1) + b"\n")
+                stream.flush()
+                os.fsync(stream.fileno())
+            folder = os.open(self._path.parent, os.O_RDONLY)
+            try:
+                os.fsync(folder)  # A new file's name is not safe from a power cut until then.
+            finally:
+                os.close(folder)
+        except OSError as error:
+            text = f"the logbook {self._path} cannot be written ({error.strerror}), so a violation could be forgotten"
+            self._failure = Reason(Cause.LOGBOOK_FAILED, text)
+        else:
+            self._failure = None

@@ -1,5 +1,6 @@
-"""A policy at work: it reads one letter for each move, and decides whether the robot may move at all."""
+"""Whether the robot may move: a state machine (states.py) that commands, faults and the monitor drive."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,255 +9,272 @@ from ..errors import InputError, suggest
 from ..policy import Policy, Step
 from ..task.reader import typed_formula
 from ..task.site import Site
-from .foresight import guarded_cells, straight_run
-from .vetting import vet
+from .monitor import Monitor, look_ahead
+from .observation import Observation
+from .reasons import Cause, Reason
+from .states import LATCHED, TRANSITIONS, UNSTARTED, Event, State
+from .validation import validate_policy
 
-WAITING, RUNNING, DONE, VIOLATED, FAULT = "waiting", "running", "done", "violated", "fault"
-Standing = tuple[str, str]  # A state, and why the robot stands if it does.
+WAITING, RUNNING, DONE, VIOLATED, FAULT = "waiting", "running", "done", "violated", "fault"  # As in Status.msg.
+_DISARMED = Reason(Cause.DISARMED, "it is disarmed; call `start`")
+_HARMLESS = Cause.DISARMED, Cause.PAUSED, Cause.INTERRUPTED
+_MISCONFIGURED = Cause.NODE_DUPLICATED, Cause.TASK_MISMATCH  # Unlike a pose, these do not come right by waiting.
 
 
-class Letter(NamedTuple):
-    """Where a move ended, and what held there. See Labels.msg."""
+class Status(NamedTuple):
+    state: str
+    cause: Cause | None = None  # None while it runs.
+    text: str = ""
 
-    run: int
-    move: int
-    place: tuple[int, int]
-    labels: frozenset[str]
-    underway: bool = False
+
+class RestartRecord(NamedTuple):
+    """The state that the next planner is to be in, and why."""
+
+    state: str
+    text: str
+
+
+WriteAhead = Callable[[RestartRecord], Reason | None]  # It puts a record on disk, or says why it could not.
 
 
 class Mission:
-    """Every stop disarms it, and only `start` arms it again. A violation, or a lost letter, needs `reset` first."""
+    """Every stop disarms it, and only `start` arms it again. After a violation, seen or possible, it needs `reset`."""
 
-    def __init__(self, site: Site, laps: int, real: bool) -> None:
-        """`laps` is 0 for ever. A simulated mission starts by itself, once, as soon as it can."""
-        self._site, self._settings, self._lap_limit, self._real = site, site.settings, laps, real
-        self._starts_itself, self._files_formula = not real, typed_formula(site.settings)
+    def __init__(self, site: Site, laps: int, real: bool, write_ahead: WriteAhead = lambda record: None) -> None:
+        """`laps` is 0 for ever."""
+        self._site, self._lap_limit, self._real, self._write_ahead = site, laps, real, write_ahead
+        self.task_formula = typed_formula(site.settings)
+        self.state, self._reason = State.NEW if real else State.AUTOSTART, _DISARMED
         self.policy: Policy | None = None
-        self.letter: Letter | None = None
+        self.monitor: Monitor | None = None  # None until the automaton begins.
+        self.observation: Observation | None = None
         self.refusal = ""  # Why the last policy on offer was not taken.
         self._next_policy: Policy | None = None
-        self._faults: dict[str, str] = {}
-        self._knows_history = False
-        self._forget()
-
-    def _forget(self) -> None:
-        self.step: Step | None = None  # None until the automaton begins.
-        self.steps = self.laps = self.violations = 0
-        self._armed = False
-        self._latch: Standing | None = None
-        self._stop: Standing | None = None
-        self._inherited: Standing | None = None
+        self._faults: dict[str, Reason] = {}  # Those that still hold, by their source.
 
     @property
-    def status(self) -> Standing:
-        if self._armed:
-            return RUNNING, ""
-        if self._latch:
-            return self._latch
-        if faults := "; ".join(dict.fromkeys(self._faults.values())):
-            return FAULT if self.step else WAITING, faults
-        if self.policy is None:
-            return (FAULT, self.refusal) if self.refusal else (WAITING, "there is no policy yet")
-        if self.letter is None:
-            return WAITING, "there is no pose yet"
-        return self._stop or self._inherited or (WAITING, "it is disarmed; call `start`")
-
-    @property
-    def move(self) -> int | None:
+    def action(self) -> int | None:
         """The action to take, or None to stand."""
-        return self.step.action.value if self._armed and self.step and self.step.action else None
+        action = self.monitor.step.action if self.state is State.ARMED and self.monitor else None
+        return action.value if action else None
 
-    def bequest(self, orderly: bool) -> Standing | None:
-        """What the next planner must say, if this one ended now. Only an orderly end lets it start with no reset."""
-        if self._latch or self.step is None or self.policy is None:
-            return self._latch or self._inherited
-        if self._finished:
-            return None
-        task = f"{self.policy.formula} (laps {self.laps}, violations {self.violations})"
-        if not orderly:
-            return FAULT, f"the last planner died in the middle of {task}; call `reset`"
-        if self.policy.typed_formula != self._files_formula:
-            return (
-                FAULT,
-                f"the last run followed {task}, not the task file's formula; check which is in force, and `reset`",
-            )
-        return WAITING, f"it is disarmed, and the last run ended in the middle of {task}; call `start` to begin afresh"
+    @property
+    def status(self) -> Status:
+        if self.state is State.ARMED:
+            return Status(RUNNING)
+        if self.state in LATCHED:
+            return Status(VIOLATED if self.state is State.VIOLATED else FAULT, *self._reason)
+        if faults := sorted(self._faults.values(), key=lambda fault: fault.cause not in _MISCONFIGURED):
+            state = FAULT if self.monitor or faults[0].cause in _MISCONFIGURED else WAITING
+            return Status(state, faults[0].cause, "; ".join(dict.fromkeys(fault.text for fault in faults)))
+        if self.policy is None and self.refusal:
+            return Status(FAULT, Cause.POLICY_REFUSED, self.refusal)
+        if self.policy is None:
+            return Status(WAITING, Cause.NO_POLICY, "there is no policy yet")
+        if self.observation is None:
+            return Status(WAITING, Cause.NO_POSE, "there is no pose yet")
+        state = DONE if self.state is State.DONE else WAITING if self._reason.cause in _HARMLESS else FAULT
+        return Status(state, *self._reason)
 
-    def inherit(self, bequest: Standing) -> None:
-        state, reason = bequest
-        if state == WAITING:
-            self._inherited = bequest
-        else:
-            self._latch = (
-                VIOLATED if state == VIOLATED else FAULT,
-                reason or "the last run's end is unknown; call `reset`",
-            )
+    # Commands
+
+    def start(self) -> bool:
+        """Arm, if nothing stands in the way. The automaton begins, if it has not, where the robot stands."""
+        if self.state not in TRANSITIONS[Event.START] or self._faults or not self.policy or not self.observation:
+            return False
+        if not self.monitor and (reason := self._already_violated(self.policy)):
+            self._fire(Event.STOP, reason.then("move the robot, and call `start`"))
+            return False
+        monitor = self.monitor or Monitor(self.policy, self.observation)
+        if failure := self._write_ahead(self._record_of_a_crash(monitor)):
+            self.report("logbook", failure)
+            return False
+        self.monitor = monitor
+        self._fire(Event.START)
+        monitor.confirm()
+        self._judge(monitor)
+        return self.state in (State.ARMED, State.DONE)
+
+    def pause(self) -> None:
+        if self.state in (State.ARMED, State.AUTOSTART):
+            self._stop(Reason(Cause.PAUSED, "it is paused; call `start`"))
+
+    def reset(self) -> None:
+        """Forget the task's progress and any violation, and disarm."""
+        self._fire(Event.RESET)
+        self.monitor = None
+        self._swap()
+
+    # News from other nodes
 
     def offer(self, policy: Policy, replaces: bool = True) -> None:
         """Take a policy: at once if the robot stands, and else when its move ends."""
         current = self._next_policy or self.policy
-        if (
-            current
-            and current.task_fingerprint == policy.task_fingerprint
-            and np.array_equal(current.actions, policy.actions)
-        ):
+        same_task = current is not None and current.task_fingerprint == policy.task_fingerprint
+        if current and same_task and np.array_equal(current.actions, policy.actions):
             return
         try:
             if current and not replaces:
                 raise InputError("a trainer's first policy never replaces a task in hand. Set its `formula` to do that")
-            vet(policy, self._site, self._real)
+            validate_policy(policy, self._site, self._real)
         except InputError as error:
             self.refusal = str(error)
             return
         self._next_policy, self.refusal = policy, ""
-        if not self._armed:
+        if self.state is not State.ARMED:
             self._swap()
-            self._start_if_due()
+            self._autostart()
 
-    def hear(self, letter: Letter) -> None:
-        """Repeated and late letters are ignored. Once begun, the automaton reads all others, armed or not."""
-        last, armed = self.letter, self._armed
-        if last and last.run == letter.run and letter.move <= last.move:
+    def observe(self, observation: Observation) -> None:
+        """Repeated and late observations are ignored. Once begun, the monitor gets all others, armed or not."""
+        last, was_armed = self.observation, self.state is State.ARMED
+        if last and last.run == observation.run and observation.sequence <= last.sequence:
             return
-        self.letter, unknown = letter, self._unknown_label(letter)
-        if letter.underway and not self._knows_history:
-            self._halt_until_reset(
-                FAULT, "the planner joined a run under way, and cannot know its progress or violations"
-            )
-        elif self.step and last and self.policy:
-            if unknown:
-                self._halt_until_reset(FAULT, unknown)
-            elif (letter.run, letter.move) != (last.run, last.move + 1):
-                self._halt_until_reset(FAULT, "some of the robot's moves went unseen, so a violation may have too")
-            else:
-                self.steps += 1
-                self._take(self._observe(self.policy, self.step.memory))
-        self._swap(go_on=armed and self._finished)
-        self.report("labels", unknown)
+        self.observation, unreadable = observation, self._unreadable(observation)
+        if observation.underway and self.state in UNSTARTED:
+            text = "the planner joined a run under way, and cannot know its progress or violations"
+            self._latch(Event.LOSE_TRACK, Reason(Cause.HISTORY_LOST, text))
+        elif self.monitor and unreadable:
+            self._latch(Event.LOSE_TRACK, unreadable)
+        elif self.monitor and last and (observation.run, observation.sequence) != (last.run, last.sequence + 1):
+            text = "some of the robot's moves went unseen, so a violation may have too"
+            self._latch(Event.LOSE_TRACK, Reason(Cause.MOVES_UNSEEN, text))
+        elif self.monitor:
+            self.monitor.follow(observation)
+            self._judge(self.monitor)
+        self._swap(go_on=was_armed)
+        self.report("labels", unreadable)
 
-    def report(self, source: str, fault: str) -> None:
-        """Record another node's fault, or with an empty text that it has none."""
-        if not fault:
+    def report(self, source: str, fault: Reason | None) -> None:
+        """Record the fault that a source has, or that it has none."""
+        if fault is None:
             self._faults.pop(source, None)
-            self._start_if_due()
+            self._autostart()
             return
         self._faults[source] = fault
-        if self._armed:
-            self._halt(FAULT, f"it stopped because {fault}; call `start`")
-            self._swap()
+        if self.state is State.ARMED:
+            self._stop(Reason(fault.cause, f"it stopped because {fault.text}; call `start`"))
 
-    def start(self) -> bool:
-        """Arm, if nothing stands in the way. The automaton begins, if it has not, where the robot stands."""
-        if self._latch or self._faults or self.policy is None or self.letter is None or self._finished:
-            return False
-        self._starts_itself = False
-        if self.step:
-            self._armed, self._stop = True, None
-            self._check(self.step)
-        elif refusal := self._violated_here(self.policy):
-            self._halt(FAULT, f"{refusal}; move the robot, and call `start`")
+    # Restarts
+
+    def restart_record(self, orderly: bool) -> RestartRecord | None:
+        """What the next planner must know, if this one ended now. Only an orderly end lets it start with no reset."""
+        if self.state in LATCHED:
+            return RestartRecord(self.status.state, self._reason.text)
+        if self.monitor is None:
+            return RestartRecord(WAITING, self._reason.text) if self._reason.cause is Cause.INTERRUPTED else None
+        if self.state is State.DONE:
+            return None
+        if not orderly:
+            return self._record_of_a_crash(self.monitor)
+        task = _progress(self.monitor)
+        if self.monitor.policy.typed_formula != self.task_formula:
+            text = f"the last run followed {task}, not the task file's formula; check which is in force, and `reset`"
+            return RestartRecord(FAULT, text)
+        text = f"it is disarmed, and the last run ended in the middle of {task}; call `start` to begin afresh"
+        return RestartRecord(WAITING, text)
+
+    def restore(self, record: RestartRecord) -> None:
+        if record.state == WAITING:
+            self._fire(Event.STOP, Reason(Cause.INTERRUPTED, record.text))
+        elif record.state == VIOLATED:
+            self._fire(Event.VIOLATE, Reason(Cause.VIOLATION, record.text))
         else:
-            self._armed, self._stop, self._knows_history = True, None, True
-            self._take(self._observe(self.policy, self.policy.initial_memory))
-        return self._armed or self._finished
+            text = record.text or "the last run's end is unknown; call `reset`"
+            self._fire(Event.LOSE_TRACK, Reason(Cause.HISTORY_LOST, text))
 
-    def pause(self) -> None:
-        self._starts_itself = False
-        if self._armed:
-            self._halt(WAITING, "it is paused; call `start`")
-            self._swap()
+    @staticmethod
+    def _record_of_a_crash(monitor: Monitor) -> RestartRecord:
+        return RestartRecord(FAULT, f"the last planner died in the middle of {_progress(monitor)}; call `reset`")
 
-    def reset(self) -> None:
-        """Forget the task's progress and any violation, and disarm."""
-        self._forget()
-        self._knows_history, self._starts_itself = True, False
+    # Transitions
+
+    def _fire(self, event: Event, reason: Reason = _DISARMED) -> None:
+        """The only place where the state changes."""
+        if self.state in TRANSITIONS[event]:
+            self.state, self._reason = TRANSITIONS[event][self.state], reason
+
+    def _stop(self, reason: Reason) -> None:
+        self._fire(Event.STOP, reason)
         self._swap()
 
-    def guarded(self) -> list[int]:
-        """The cells next to the robot that it would be a violation to enter now."""
-        if not (self.policy and self.step and self.letter):
-            return []
-        return guarded_cells(self.policy, self.step.memory, self.letter.place, self.letter.labels)
+    def _latch(self, event: Event, reason: Reason) -> None:
+        self._fire(event, reason.then("call `reset`"))
 
-    def route(self) -> list[tuple[int, int]]:
-        """The robot's cell, the one that it aims at, and those straight on. Empty if it must stand."""
-        if not (self.policy and self.step and self.letter) or self.move is None:
-            return []
-        return straight_run(self.policy, self.step.memory, self.letter.place, self.letter.labels)
+    def _autostart(self) -> None:
+        if self.state is State.AUTOSTART:
+            self.start()
 
-    @property
-    def _finished(self) -> bool:
-        return self._stop is not None and self._stop[0] == DONE
-
-    def _unknown_label(self, letter: Letter) -> str:
-        """It may be a hazard's name, mistyped, or come from a labeller with another task file."""
-        names = self._site.world.names
-        if unknown := letter.labels.difference(names):
-            return f"the label '{min(unknown)}' is not in the task file. {suggest(min(unknown), names).rstrip('.')}"
-        return ""
-
-    def _observe(self, policy: Policy, memory: int) -> Step:
-        """The policy's own regions count too: it has the forbidden ones grown by the robot's radius."""
-        assert self.letter is not None and policy.world.grid is not None
-        place, labels, world = self.letter.place, self.letter.labels, policy.world
-        return policy.observe(memory, place, labels | world.labels(policy.world.grid.number(*place) * world.valuations))
-
-    def _violated_here(self, policy: Policy) -> str:
-        if self.letter and not self._settings.soft and self._observe(policy, policy.initial_memory).violated:
-            return f"{policy.formula} is already violated at {list(self.letter.place)}, where the robot stands"
-        return ""
-
-    def _take(self, step: Step) -> None:
-        assert self.letter is not None
-        self.step = step
-        self.laps += step.accepted
-        self.violations += step.violated
-        if step.violated and self._settings.on_violation == "stop":
-            self._halt_until_reset(VIOLATED, f"it violated the task at {list(self.letter.place)}")
-        else:
-            self._check(step)
-
-    def _check(self, step: Step) -> None:
-        if self._finished:
-            return
-        if step.finished:
-            self._halt(DONE, "the task is met")
-        elif self.laps >= self._lap_limit > 0:
-            self._halt(DONE, "its laps are driven")
+    def _judge(self, monitor: Monitor) -> None:
+        """Act on the monitor's last step."""
+        step = monitor.step
+        if step.violated and self._site.settings.on_violation == "stop":
+            self._latch(Event.VIOLATE, Reason(Cause.VIOLATION, f"it violated the task at {self._place}"))
+        elif monitor.in_doubt:
+            self._fire(Event.STOP, Reason(Cause.POSE_JUMPED, "the pose jumped; check it, and call `start`"))
+        elif step.finished:
+            self._fire(Event.FINISH, Reason(Cause.TASK_MET, "the task is met"))
+        elif monitor.laps >= self._lap_limit > 0:
+            self._fire(Event.FINISH, Reason(Cause.LAPS_DRIVEN, "its laps are driven"))
         elif reason := self._dead_end(step):
-            self._halt(FAULT, reason)
-
-    def _dead_end(self, step: Step) -> str:
-        assert self.letter is not None
-        if step.finished:
-            return ""
-        if step.action is None:
-            return f"no action was learned for {list(self.letter.place)} at this stage of the task"
-        return f"the task cannot be completed from {list(self.letter.place)}" if step.stuck else ""
-
-    def _halt(self, state: str, reason: str) -> None:
-        self._armed, self._stop = False, (state, reason)
-
-    def _halt_until_reset(self, state: str, reason: str) -> None:
-        self._armed, self._latch = False, self._latch or (state, f"{reason}; call `reset`")
+            self._fire(Event.STOP, reason)
 
     def _swap(self, go_on: bool = False) -> None:
-        """`go_on` keeps the robot armed when the old task ends on the very move that the new one waited for."""
+        """Take the policy that waits. With `go_on`, it drives on if the old task ended on this very move."""
         policy, self._next_policy = self._next_policy, None
         if policy is None:
             return
-        if self.policy and self.letter:
-            first = self._observe(policy, policy.initial_memory)
-            self.refusal = self._violated_here(policy) or self._dead_end(first)
-            if self.refusal:
+        if self.policy and self.observation:
+            first = look_ahead(policy, policy.initial_memory, self.observation)
+            reason = self._already_violated(policy) or self._dead_end(first)
+            self.refusal = reason.text if reason else ""
+            if reason:
                 return
-        self.policy, self.laps = policy, 0
-        if self._finished:
-            self._stop, self._armed = None, go_on and not self._latch
-        if self.step:
-            self._take(self._observe(policy, policy.initial_memory))
+        self.policy = policy
+        if self.state is State.DONE:
+            self._fire(Event.NEW_TASK)
+            if go_on:
+                self._fire(Event.START)
+        if self.monitor and self.observation:
+            self.monitor.begin(policy, self.observation)
+            self._judge(self.monitor)
 
-    def _start_if_due(self) -> None:
-        if self._starts_itself:
-            self.start()
+    # Reasons
+
+    @property
+    def _place(self) -> list[int]:
+        return list(self.observation.place) if self.observation else []
+
+    def _unreadable(self, observation: Observation) -> Reason | None:
+        """An unknown label may be a hazard's name, mistyped."""
+        names = self._site.world.names
+        if observation.site not in ("", self._site.fingerprint):
+            return task_mismatch("sender of the labels")
+        if unknown := min(observation.labels.difference(names), default=""):
+            text = f"the label '{unknown}' is not in the task file. {suggest(unknown, names).rstrip('.')}"
+            return Reason(Cause.UNKNOWN_LABEL, text)
+        return None
+
+    def _already_violated(self, policy: Policy) -> Reason | None:
+        here, soft = self.observation, self._site.settings.soft
+        if here and not soft and look_ahead(policy, policy.initial_memory, here).violated:
+            text = f"{policy.formula} is already violated at {self._place}, where the robot stands"
+            return Reason(Cause.ALREADY_VIOLATED, text)
+        return None
+
+    def _dead_end(self, step: Step) -> Reason | None:
+        if step.finished:
+            return None
+        if step.action is None:
+            return Reason(Cause.DEAD_END, f"no action was learned for {self._place} at this stage of the task")
+        return Reason(Cause.DEAD_END, f"the task cannot be completed from {self._place}") if step.stuck else None
+
+
+def task_mismatch(other: str) -> Reason:
+    text = f"the planner and the {other} disagree about the task's map, regions or signals. Give them the same file"
+    return Reason(Cause.TASK_MISMATCH, text)
+
+
+def _progress(monitor: Monitor) -> str:
+    formula = monitor.policy.formula[:500]  # The logbook has little room.
+    return f"{formula} (laps {monitor.laps}, violations {monitor.violations})"

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 from ..task.schema import RobotSettings
+from .reasons import Cause, Reason
 
 Point = tuple[float, float]
 _TURN_GAIN = 3.0  # Per second.
@@ -66,12 +67,13 @@ class ProgressWatch:
         self._origin: Point | None = None
         self._nearest = self._since = 0.0
 
-    def stalled(self, pose: Pose | None, leg: Leg | None, now: float) -> bool:
+    def fault(self, pose: Pose | None, leg: Leg | None, now: float) -> Reason | None:
         """`leg` is None while the robot is meant to stand."""
         if pose is None or leg is None:
             self._origin = None
-            return False
+            return None
         distance = math.dist(pose[:2], leg.target)
         if leg.origin != self._origin or distance < self._nearest - self._gain:
             self._origin, self._nearest, self._since = leg.origin, distance, now
-        return now - self._since > self._timeout
+        stalled = now - self._since > self._timeout
+        return Reason(Cause.NO_PROGRESS, f"the robot made no progress for {self._timeout:g} s") if stalled else None

@@ -2,9 +2,10 @@
 
 from collections.abc import Collection
 from itertools import pairwise
-from math import ceil, dist, floor
+from math import ceil, floor
 
 from ..world.grid import Grid
+from .reasons import Cause, Reason
 
 _MOST_HYSTERESIS = 0.3  # Of a cell, so that a robot bound for its centre always enters it.
 
@@ -20,25 +21,22 @@ class CellTracker:
     A guarded cell is entered as soon as the path between two positions touches it.
     """
 
-    def __init__(self, grid: Grid, hysteresis: float, longest_step: float) -> None:
-        self._grid, self._longest_step = grid, longest_step
-        self._margin = margin(hysteresis, grid.cell_size)
+    def __init__(self, grid: Grid, hysteresis: float) -> None:
+        self._grid, self._margin = grid, margin(hysteresis, grid.cell_size)
         self._position: tuple[float, float] | None = None
         self._left_early: tuple[int, int] | None = None  # Left without hysteresis, and still that near.
         self.place: tuple[int, int] | None = None
-        self.fault = ""  # About the last position.
+        self.fault: Reason | None = None  # About the last position.
+
+    def forget(self) -> None:
+        """After a jump. The robot was not in the cells between, or nobody knows that it was."""
+        self._position = self._left_early = self.place = None
 
     def update(self, x: float, y: float, guarded: Collection[int]) -> list[tuple[int, int]]:
         """The cells entered since the last position, in order."""
-        last, self._position, self.fault = self._position, (x, y), ""
+        last, self._position, self.fault = self._position, (x, y), None
         point = self._in_cells(x, y)
-        if last is None:
-            points = [point]
-        elif (length := dist(last, (x, y))) > self._longest_step:
-            # The robot was not in the cells between, or nobody knows that it was.
-            points, self.fault = [point], f"the pose jumped by {length:.2f} m"
-        else:
-            points = _through_each_cell(self._in_cells(*last), point)
+        points = [point] if last is None else _through_each_cell(self._in_cells(*last), point)
         entered = []
         for each in points:
             place = self._locate(each, guarded)
@@ -47,7 +45,7 @@ class CellTracker:
                     where = (
                         "in an obstacle's margin or in unknown space" if self._grid.contains(*place) else "off the map"
                     )
-                    self.fault = f"the pose ({x:.2f}, {y:.2f}) is {where}"
+                    self.fault = Reason(Cause.POSE_NOT_FREE, f"the pose ({x:.2f}, {y:.2f}) is {where}")
             elif place != self.place:
                 entered.append(place)
                 self.place = place

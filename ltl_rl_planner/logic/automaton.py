@@ -38,6 +38,24 @@ class Automaton:
         result[source[taken]] = target[taken]
         return result
 
+    def forbidden(self, names: Collection[str]) -> list[str]:
+        """Those of these propositions that never do anything but cause a violation."""
+        return [name for bit, name in enumerate(self.propositions) if name in names and self._only_harms(1 << bit)]
+
+    def _only_harms(self, bit: int) -> bool:
+        """Compare each state's edges that need the proposition with those that need its absence."""
+        tested, harms = self.edges[self.edges[:, 1] & bit > 0], False
+        for state in np.unique(tested[:, 0]):
+            _, mask, value, target = tested[tested[:, 0] == state].T
+            target = np.where(self.deadlock[target], -1, target)
+            held, absent = np.flatnonzero(value & bit)[:, None], np.flatnonzero(value & bit == 0)
+            otherwise_alike = (value[held] ^ value[absent]) & mask[held] & mask[absent] == bit
+            changes = otherwise_alike & (target[held] != target[absent])
+            if (changes & (target[held] >= 0)).any():
+                return False
+            harms |= bool(changes.any())
+        return harms
+
 
 class Outcome(NamedTuple):
     """What one letter does to each automaton state. The three flags select the reward of equation (9)."""

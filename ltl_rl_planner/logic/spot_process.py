@@ -18,7 +18,7 @@ _SIGNS = {"And": "&", "Or": "|", "Implies": "->", "Equiv": "<->", "Xor": "xor", 
 
 
 def build(request: dict[str, Any]) -> dict[str, Any]:
-    """Tables for a `formula` or an `hoa` text, or else an `error`, or `too_large`."""
+    """Tables for a `formula` or an `hoa` text, or else an `error`, or the limit that it is `past`."""
     try:
         if "hoa" in request:
             # Spot takes text with no newline for a file's name, or even for a command.
@@ -28,18 +28,20 @@ def build(request: dict[str, Any]) -> dict[str, Any]:
             formula = parse(request["formula"])
             if not formula.is_ltl_formula():
                 return {"error": "it is not LTL"}
+            if len(spot.atomic_prop_collect(formula)) > request["max_propositions"]:
+                return {"past": "max_propositions"}
             understood = _bracketed(formula)  # Translating rewrites the formula in place.
             automaton = spot.translate(formula, *_SHAPE)
     except MemoryError:
         raise
     except Exception as error:  # Its class depends on Spot's version.
         return {"error": f"it cannot be read:\n{str(error).strip()}"}
-    if automaton.num_states() > request["max_states"] or len(automaton.ap()) > request["max_propositions"]:
-        return {"too_large": True}
+    for limit, amount in ("max_states", automaton.num_states()), ("max_propositions", len(automaton.ap())):
+        if amount > request[limit]:
+            return {"past": limit}
     if "formula" in request and automaton.num_states() <= _MOST_STATES_TO_COMPARE:
         _begin_with_a_whole_lap(automaton)
-    tables = _tables(automaton)
-    return {"understood": understood, "forbidden": _forbidden(automaton, tables["deadlock"]), **tables}
+    return {"understood": understood, **_tables(automaton)}
 
 
 def parse(text: str) -> Any:
@@ -124,21 +126,6 @@ def _tables(automaton: Any) -> dict[str, Any]:
     }
 
 
-def _forbidden(automaton: Any, deadlock: list[bool]) -> list[str]:
-    """The propositions that never do anything but cause a violation."""
-    automaton.merge_edges()
-    safe = [edge.cond for edge in automaton.edges() if not deadlock[edge.dst]]
-
-    def harmful(name: Any) -> bool:
-        on = buddy.bdd_ithvar(automaton.register_ap(name))
-        cases = [(buddy.bdd_restrict(cond, on), buddy.bdd_restrict(cond, -on)) for cond in safe]
-        return all(held & -absent == buddy.bddfalse for held, absent in cases) and any(
-            held != absent for held, absent in cases
-        )
-
-    return [name.ap_name() for name in automaton.ap() if harmful(name)]
-
-
 def _cubes(condition: Any, bits: dict[int, int], mask: int = 0, value: int = 0) -> Iterator[tuple[int, int]]:
     """The paths through a decision diagram, as disjoint (mask, value) tests on a letter."""
     if condition == buddy.bddtrue:
@@ -151,13 +138,14 @@ def _cubes(condition: Any, bits: dict[int, int], mask: int = 0, value: int = 0) 
 
 def main() -> None:
     request = json.load(sys.stdin)
-    # The processor limit ends this process even if its parent was killed.
-    for limit, most in (resource.RLIMIT_AS, request["max_bytes"]), (resource.RLIMIT_CPU, request["seconds"]):
-        resource.setrlimit(limit, (most, most))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    resource.setrlimit(resource.RLIMIT_AS, (request["max_bytes"],) * 2)
+    # Processor time is the same on a busy machine, and its SIGXCPU ends this process even if its parent was killed.
+    resource.setrlimit(resource.RLIMIT_CPU, (request["seconds"], request["seconds"] + 1))
     try:
         print(json.dumps(build(request)))
     except MemoryError:
-        print(json.dumps({"too_large": True}))
+        print(json.dumps({"past": "max_bytes"}))
 
 
 if __name__ == "__main__":

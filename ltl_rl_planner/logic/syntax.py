@@ -24,6 +24,7 @@ _ASCII = str.maketrans({symbol: text for symbols, text in _SYMBOLS.items() for s
 _TOKEN = re.compile(r'"[^"]*"|\[[\d\s.:,$!]*\]|<->|<=>|<>|->|=>|\w+|\S')
 _UNARY = re.compile(r"[FGX]+")
 _BINARY = {"U", "W", "R", "M", "V", "xor"}
+_PREFIX_BINARY = _BINARY | {"&", "|", "^", "i", "e", "->", "<->"}
 _CONSTANTS = {"true", "false", "1", "0"}
 _IN_WORDS = {"and": "&", "or": "|", "not": "!", "until": "U", "always": "G", "eventually": "F", "next": "X"}
 
@@ -36,6 +37,10 @@ def quote_names(formula: str, names: Collection[str]) -> str:
     if len(formula) > MAX_FORMULA_LENGTH:
         raise InputError(f"it is longer than the limit of {MAX_FORMULA_LENGTH:,} characters")
     tokens = _TOKEN.findall(formula.translate(_ASCII))
+    if _is_prefix_notation(tokens, names):
+        raise InputError(
+            "it is in prefix notation, which is not read. Put operators between their operands: `a -> F b`"
+        )
     result, after_operand = [], False
     for token, following in zip(tokens, [*tokens[1:], ")"], strict=False):
         if token in _BINARY and (after_operand or token not in names):
@@ -54,6 +59,19 @@ def quote_names(formula: str, names: Collection[str]) -> str:
         result.append(token)
     # Operators of two characters, such as && and /\, were split above; bounds, as in F[0:3], need no space.
     return re.sub(r"(?<=[&|/\\]) (?=[&|/\\])|(?<=[FGX]) (?=\[)", "", " ".join(result))
+
+
+def _is_prefix_notation(tokens: list[str], names: Collection[str]) -> bool:
+    """Whether the tokens make exactly one formula in LBT's notation, as `G F i a F b` does, with a binary operator."""
+    missing, has_binary = 1, False
+    for token in tokens:
+        if not missing or token in "()[]":
+            return False
+        if token in _PREFIX_BINARY and token not in names:
+            missing, has_binary = missing + 1, True
+        elif token in names or not (_UNARY.fullmatch(token) or token in ("!", "<>")):
+            missing -= 1
+    return has_binary and not missing
 
 
 def _starts_operand(token: str, names: Collection[str]) -> bool:

@@ -1,6 +1,7 @@
 """Turn a formula, or an automaton in HOA, into Rabin tables, within limits of time and memory."""
 
 import json
+import signal
 import subprocess
 import sys
 from collections.abc import Collection
@@ -15,12 +16,17 @@ from .automaton import Automaton
 from .syntax import quote_names
 
 LIMITS = {"max_states": 5_000, "max_propositions": 62, "max_bytes": 900 * 2**20, "seconds": 8}
+_LIMITS_IN_WORDS = {
+    "max_states": f"{LIMITS['max_states']:,} states",
+    "max_propositions": f"{LIMITS['max_propositions']} propositions",
+    "max_bytes": f"{LIMITS['max_bytes'] // 2**20} MB to build",
+    "seconds": f"{LIMITS['seconds']} s of processor time to build",
+}
 
 
 class Translation(NamedTuple):
     automaton: Automaton
     understood: str  # The formula as it was read, with its brackets.
-    forbidden: tuple[str, ...]  # The propositions that it only ever forbids.
 
 
 def translate(formula: str, names: Collection[str]) -> Translation:
@@ -53,29 +59,28 @@ def from_tables(tables: dict[str, Any]) -> Automaton:
 
 @lru_cache(maxsize=8)
 def _ask_spot(kind: str, text: str) -> Translation:
-    """A refusal is not cached, since a busy machine can cause one."""
     reply = _run_spot(kind, text)
-    if "too_large" in reply:
-        raise InputError(
-            "its automaton is past the limit of {max_states:,} states, {max_propositions} propositions, or "
-            "{seconds} s and {megabytes} MB to build. Split the task, or fix the order of its goals".format(
-                **LIMITS, megabytes=LIMITS["max_bytes"] // 2**20
-            )
-        )
+    if "past" in reply:
+        limit = _LIMITS_IN_WORDS[reply["past"]]
+        raise InputError(f"its automaton is past the limit of {limit}. Split the task, or fix the order of its goals")
     if "error" in reply:
         raise InputError(reply["error"])
-    return Translation(from_tables(reply), reply["understood"], tuple(reply["forbidden"]))
+    return Translation(from_tables(reply), reply["understood"])
 
 
 def _run_spot(kind: str, text: str) -> dict[str, Any]:
     command = [sys.executable, str(Path(__file__).with_name("spot_process.py"))]
-    request = json.dumps({kind: text, **LIMITS})
-    try:
-        process = subprocess.run(command, input=request, capture_output=True, text=True, timeout=LIMITS["seconds"])
-    except subprocess.TimeoutExpired:
-        return {"too_large": True}
-    if "ModuleNotFoundError" in process.stderr:
+    process = subprocess.run(command, input=json.dumps({kind: text, **LIMITS}), capture_output=True, text=True)
+    code, errors = process.returncode, process.stderr
+    if code == 0:
+        return json.loads(process.stdout)
+    if code == -signal.SIGXCPU:
+        return {"past": "seconds"}
+    if "ModuleNotFoundError" in errors:
         raise InputError("reading it needs Spot. Run `pip install spottl`, or install conda-forge's spot")
-    if process.returncode == 1 and "Traceback" in process.stderr and "MemoryError" not in process.stderr:
-        raise RuntimeError(f"Spot failed:\n{process.stderr}")
-    return json.loads(process.stdout) if process.returncode == 0 else {"too_large": True}
+    # Where memory runs out in Spot's C++, it aborts or crashes.
+    if "memory" in errors.lower() or code in (-signal.SIGABRT, -signal.SIGSEGV):
+        return {"past": "max_bytes"}
+    if code < 0:
+        raise InputError(f"Spot was ended by {signal.Signals(-code).name} before it had built the automaton")
+    raise RuntimeError(f"Spot failed:\n{errors}")

@@ -12,17 +12,18 @@ from std_msgs.msg import Bool
 
 from ..driving.base import Base, Velocity
 from ..driving.steering import Pose
-from ..task.site import Site
-from .labeller import signal_topic
+from .lifetime import Lifetime
 from .poses import set_pose
+from .signal_source import signal_topic
 from .task_node import LATCHED, TaskNode
 
 _PERIOD = 0.025
 
 
 class BaseSimulator(TaskNode):
-    def __init__(self, name: str, site: Site, options: Namespace) -> None:
-        super().__init__(name, site, options)
+    def __init__(self, name: str, options: Namespace, lifetime: Lifetime) -> None:
+        super().__init__(name, options, lifetime)
+        site = self.site
         settings, robot = self.settings, self.settings.robot
         x, y = settings.world.start_position or self.grid.centre(*self.grid.places[site.world.start])
         self._base, self._advanced_at = Base(settings.base, Pose(x, y, 0.0), settings.training.seed), time.monotonic()
@@ -73,5 +74,5 @@ class BaseSimulator(TaskNode):
 
     def _publish_signals(self) -> None:
         for name, signal in self.settings.signals.items():
-            charge = self.stamp(BatteryState(percentage=self._base.charge * signal.full_scale))
+            charge = self.stamp(BatteryState(percentage=self._base.charge * (signal.full_scale or 1)))
             self._signals[name].publish(charge if signal.type == "battery" else Bool(data=self._on[name]))

@@ -1,7 +1,6 @@
 """End this process with a given exit code, even if it is stuck in a library that holds Python's lock."""
 
 import ctypes
-import sys
 import time
 
 _IN_A_THREAD = 2  # SIGEV_THREAD
@@ -21,7 +20,6 @@ class _Event(ctypes.Structure):
 
 def exit_within(seconds: int, code: int) -> None:
     """A Python thread or signal handler would need that lock, so a POSIX timer calls `_exit(code)` directly."""
-    sys.stdout.flush()
     library, timer = ctypes.CDLL("librt.so.1"), ctypes.c_void_p()
     event = _Event(code, 0, _IN_A_THREAD, ctypes.cast(library._exit, ctypes.c_void_p))
     if library.timer_create(time.CLOCK_MONOTONIC, ctypes.byref(event), ctypes.byref(timer)) == 0:

@@ -17,12 +17,12 @@ from nav_msgs.msg import OccupancyGrid
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
-from ..driving.mission import Letter
+from ..driving.observation import Observation
 from ..errors import InputError
 from ..policy import Policy
-from ..task.site import Site
 from ..world.grid import MOVES
-from .letters import LetterSubscriber
+from .lifetime import Lifetime
+from .observations import ObservationSubscriber
 from .task_node import LATCHED, TaskNode
 
 MOST_ARROWS = 2_000  # Those nearest the robot.
@@ -32,10 +32,10 @@ _ARROW = np.array([(-0.3, 0), (0.3, 0), (0.3, 0), (0.1, 0.15), (0.3, 0), (0.1, -
 
 
 class Display(TaskNode):
-    def __init__(self, name: str, site: Site, options: Namespace) -> None:
-        super().__init__(name, site, options)
+    def __init__(self, name: str, options: Namespace, lifetime: Lifetime) -> None:
+        super().__init__(name, options, lifetime)
         self._policy: Policy | None = None
-        self._trail: deque[Letter] = deque(maxlen=TRAIL_LENGTH)
+        self._trail: deque[Observation] = deque(maxlen=TRAIL_LENGTH)
         self._memory, self._changed = -1, True
         self._regions: list[Marker] = []
         self._arrows: tuple[object, list[Marker]] = None, []
@@ -44,7 +44,7 @@ class Display(TaskNode):
         self._grids.publish(self._occupancy())
         self.create_subscription(PolicyMessage, "active_policy", self._on_policy, LATCHED)
         self.create_subscription(Status, "status", self._on_status, LATCHED)
-        LetterSubscriber(self, self._trail.append)
+        ObservationSubscriber(self, self._trail.append)
         self.every(0.25, self._draw)
 
     def _on_policy(self, message: PolicyMessage) -> None:
@@ -72,7 +72,7 @@ class Display(TaskNode):
         if not self._changed or not self._markers.get_subscription_count():
             return
         self._changed, self._regions = False, self._regions or list(self._draw_regions())
-        trail = self._centres(np.array([letter.place for letter in self._trail]).reshape(-1, 2))
+        trail = self._centres(np.array([observation.place for observation in self._trail]).reshape(-1, 2))
         markers = [*self._regions, *self._draw_arrows()]
         if len(trail) > 1:
             markers.append(self._marker("trail", Marker.LINE_STRIP, 0.1, (0.1, 0.4, 1.0, 1.0), trail, 0.03))
@@ -101,13 +101,18 @@ class Display(TaskNode):
         policy = self._policy
         if policy is None or not self._trail or self._memory >= policy.automaton.states:
             return []
-        letter, world = self._trail[-1], policy.world
+        observation, world = self._trail[-1], policy.world
         memory = self._memory if self._memory >= 0 else policy.initial_memory
-        signals = world.state(0, letter.labels)
-        view = policy, memory, signals, np.floor_divide(letter.place, 8).tolist() if world.cells > MOST_ARROWS else None
+        signals = world.state(0, observation.labels)
+        view = (
+            policy,
+            memory,
+            signals,
+            np.floor_divide(observation.place, 8).tolist() if world.cells > MOST_ARROWS else None,
+        )
         if view != self._arrows[0]:
             actions = policy.actions[signals :: world.valuations, memory]
-            cells = np.argsort(np.square(self.grid.places - letter.place).sum(axis=1))[:MOST_ARROWS]
+            cells = np.argsort(np.square(self.grid.places - observation.place).sum(axis=1))[:MOST_ARROWS]
             cells = cells[(actions[cells] >= 0) & (actions[cells] != world.stay)]
             down, right = np.array(list(MOVES.values()))[actions[cells]].T
             axes = np.stack([np.stack([right, -down], 1), np.stack([down, right], 1)], 1)

@@ -7,10 +7,10 @@ from ltl_rl_msgs.msg import Status
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.parameter import Parameter
 
-from ..driving.mission import Letter
+from ..driving.observation import Observation
 from ..errors import InputError
 from ..task.task import Task, task_at
-from .letters import LetterSubscriber
+from .observations import ObservationSubscriber
 from .task_node import LATCHED, TaskNode
 
 
@@ -19,9 +19,9 @@ class FormulaParameter:
         self._node, self._first, self._busy, self._on_task = node, first, busy, on_task
         self._in_force = first.settings.formula
         self._typed = {first.formula: self._in_force}  # By the formula as understood.
-        self._letter: Letter | None = None
+        self._observation: Observation | None = None
         self._settling = False
-        LetterSubscriber(node, self._on_letter)
+        ObservationSubscriber(node, self._on_observation)
         node.create_subscription(Status, "status", self._on_status, LATCHED)
         node.add_on_set_parameters_callback(self._on_parameters)
 
@@ -29,11 +29,11 @@ class FormulaParameter:
         """The task with another formula, begun where the robot stands. An empty one means that in force."""
         if not formula.strip() and self._in_force == self._first.settings.formula:
             return self._first
-        site, letter = self._node.site, self._letter
-        world = replace(site.world, start=self._node.grid.number(*letter.place)) if letter else site.world
+        site, observation = self._node.site, self._observation
+        world = replace(site.world, start=self._node.grid.number(*observation.place)) if observation else site.world
         settings = site.settings.model_copy(update={"formula": formula.strip() or self._in_force, "automaton": ""})
         task = task_at(replace(site, source="where the robot stands", settings=settings, world=world))
-        state = world.state(world.start, letter.labels if letter else ())
+        state = world.state(world.start, observation.labels if observation else ())
         if task.space.enter(state, task.automaton.initial).violated and not settings.soft:
             raise InputError("where the robot stands, the signals already violate it")
         return task
@@ -49,8 +49,8 @@ class FormulaParameter:
             self._node.set_parameters([Parameter("formula", value=self._in_force)])
             self._settling = False
 
-    def _on_letter(self, letter: Letter) -> None:
-        self._letter = letter
+    def _on_observation(self, observation: Observation) -> None:
+        self._observation = observation
 
     def _on_status(self, status: Status) -> None:
         """The planner may refuse a new formula, since the robot moves on, or follow one from before a restart."""

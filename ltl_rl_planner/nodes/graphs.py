@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from ..task.params_file import SIMULATION_NAMESPACE
+
 
 class Graph(NamedTuple):
     mode: str  # What moves: the `grid` world, simulated `wheels`, or a real `robot`.
@@ -22,7 +24,6 @@ GRAPHS = {
     "robot": Graph("robot", (*_TRAINING, *_DRIVING)),
     "trainer": Graph("robot", _TRAINING),
 }
-SIMULATION_NAMESPACE = "simulation"
 _RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
 _PROFILES = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"  # Jazzy's name, and the later one.
 
@@ -38,8 +39,9 @@ def nodes_of(graph: Graph, options: Mapping[str, str]) -> list[str]:
 
 
 def namespace_of(graph: Graph, namespace: str) -> str:
-    """A simulation always has a namespace of its own, apart from any real robot's."""
-    return "/" + "/".join(filter(None, [namespace.strip("/"), SIMULATION_NAMESPACE * graph.simulated]))
+    """A simulation always has a namespace of its own, apart from any real robot's. A relative one stays relative."""
+    parts = filter(None, [namespace.strip("/"), SIMULATION_NAMESPACE * graph.simulated])
+    return "/" * namespace.startswith("/") + "/".join(parts)
 
 
 def environment_of(graph: Graph) -> dict[str, str]:

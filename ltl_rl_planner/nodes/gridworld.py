@@ -11,11 +11,11 @@ from ltl_rl_msgs.srv import Sample
 from pydantic import Field
 
 from ..documents import validate
-from ..driving.mission import Letter
+from ..driving.observation import Observation
 from ..task.schema import Section
-from ..task.site import Site
 from ..world.simulator import Simulator
-from .letters import LetterPublisher
+from .lifetime import Lifetime
+from .observations import ObservationPublisher
 from .sampling import serve
 from .task_node import TaskNode
 
@@ -25,8 +25,9 @@ class _Pace(Section):
 
 
 class Gridworld(TaskNode):
-    def __init__(self, name: str, site: Site, options: Namespace) -> None:
-        super().__init__(name, site, options)
+    def __init__(self, name: str, options: Namespace, lifetime: Lifetime) -> None:
+        super().__init__(name, options, lifetime)
+        site = self.site
         self._world, seed = site.world, self.settings.training.seed
         self.create_service(Sample, "sample", partial(serve, site.world, Simulator(site.world, site.dynamics, seed)))
         if options.mode == "grid":
@@ -34,7 +35,7 @@ class Gridworld(TaskNode):
             self._robot = Simulator(site.world, site.dynamics, np.random.default_rng([seed, 4]))
             self._state, self._run, self._moves = site.world.start * site.world.valuations, secrets.randbits(64), 0
             self._action: int | None = None
-            self._letters = LetterPublisher(self)
+            self._observations = ObservationPublisher(self)
             self._paced = validate(_Pace, {"step_seconds": options.step_seconds or 0.05}).step_seconds
             if self._paced:
                 self.every(self._paced, self._move)
@@ -55,6 +56,7 @@ class Gridworld(TaskNode):
 
     def _publish(self) -> None:
         row, column = self.grid.places[self._state // self._world.valuations].tolist()
-        self._letters.publish(
-            Letter(self._run, self._moves, (row, column), self._world.labels(self._state), self._moves > 0)
+        labels, underway = self._world.labels(self._state), self._moves > 0
+        self._observations.publish(
+            Observation(self._run, self._moves, (row, column), labels, underway, site=self.site.fingerprint)
         )

@@ -1,8 +1,9 @@
 """The planner: it tracks the automaton through CheckRabin, and publishes the greedy action and its status."""
 
 import array
-import time
+import secrets
 from argparse import Namespace
+from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
@@ -12,58 +13,64 @@ from ltl_rl_msgs.msg import Policy as PolicyMessage
 from std_srvs.srv import Trigger
 
 from ..driving.logbook import Logbook
-from ..driving.mission import DONE, FAULT, RUNNING, VIOLATED, WAITING, Letter, Mission
-from ..driving.vetting import require_safest, vet
+from ..driving.lookahead import Guard, guard, straight_run
+from ..driving.mission import DONE, FAULT, RUNNING, VIOLATED, WAITING, Mission
+from ..driving.observation import Observation
+from ..driving.reasons import Cause
+from ..driving.validation import require_safe_settings, validate_policy
 from ..errors import InputError, blame
 from ..files import require_folder
 from ..options import FALLS_SHORT
 from ..policy import Policy
-from ..store import home
-from ..task.reader import typed_formula
-from ..task.site import Site
+from ..store import folder_for, home, in_use
 from ..world.world import fingerprint
-from .health import Diagnostics
-from .letters import LetterSubscriber
+from .health import Diagnostics, HealthSubscriber
+from .lifetime import Lifetime
+from .observations import ObservationSubscriber
 from .task_node import HEARTBEAT, LATCHED, TaskNode
-from .velocity import VelocityOutput
+from .velocity import VelocityPublisher
 
 SIMULATED_LAPS = 3
 _LEVELS = {RUNNING: DiagnosticStatus.OK, DONE: DiagnosticStatus.OK, WAITING: DiagnosticStatus.WARN}
 
 
 class Planner(TaskNode):
-    def __init__(self, name: str, site: Site, options: Namespace) -> None:
-        super().__init__(name, site, options)
-        settings = self.settings
+    def __init__(self, name: str, options: Namespace, lifetime: Lifetime) -> None:
+        super().__init__(name, options, lifetime)
+        settings, self._has_base = self.settings, options.mode != "grid"
+        self._logbook = None if self.simulated else self._open_logbook()
         laps = settings.laps if settings.laps is not None else SIMULATED_LAPS * self.simulated
-        self._mission = Mission(site, laps, real=not self.simulated)
-        self._action, self._status = Action(name=Action.HALT, simulated=self.simulated), Status()
-        self._refusal, self._fell_short = "", False
+        write_ahead = self._logbook.commit if self._logbook else lambda record: None
+        self._mission = Mission(self.site, laps, not self.simulated, write_ahead)
+        self._action = Action(name=Action.HALT, simulated=self.simulated, planner=secrets.randbits(64))
+        self._status, self._refusal, self._fell_short = Status(), "", False
         self._actions = self.create_publisher(Action, "action", 10)
         self._statuses = self.create_publisher(Status, "status", LATCHED)
         self._policies = self.create_publisher(PolicyMessage, "active_policy", LATCHED)
         self._announced: Policy | None = None
+        self._store_entry = ExitStack()
         self._diagnostics = Diagnostics(self)
-        self._heard: dict[str, float | None] = {} if options.mode == "grid" else {"labeller": None, "driver": None}
-        # A driver that is killed sends no stop, so the planner can send one too.
-        self._brake = VelocityOutput(self) if self._heard and settings.robot.drive == "cmd_vel" else None
-        self._letters = LetterSubscriber(self, self._on_letter)
-        self._logbook = None if self.simulated else self._open_logbook()
+        self._health = HealthSubscriber(self, ("labeller", "driver") * self._has_base, self._on_health)
+        self._brake: VelocityPublisher | None = None  # A driver that is killed sends no stop, so the planner can too.
+        if self._has_base:
+            lifetime.stay_awake()
+            if (driver := self.settings_of("driver").robot).drive == "cmd_vel":
+                self._brake = VelocityPublisher(self, driver)
+        self._observations = ObservationSubscriber(self, self._on_observation)
         self._watch()
         if options.policy:
             self._mission.offer(self._saved_policy(options.policy))
         elif not self.simulated:
-            with blame(site.source):
-                require_safest(settings.objective, site)
+            with blame(self.site.source):
+                require_safe_settings(settings.objective, self.site)
         self.create_subscription(PolicyMessage, "policy", self._on_policy, LATCHED)
-        self.create_subscription(DiagnosticStatus, "health", self._on_health, 50)
         for command in "start", "pause", "reset":
             self.create_service(Trigger, command, partial(self._on_command, command))
         self.every(HEARTBEAT, self._beat)
         self._update()
 
     def make_executor(self) -> Any:
-        """The default executor rebuilds its wait set for each message, which doubles the time to answer a letter."""
+        """The default executor rebuilds its wait set for each message, which doubles the time to answer one."""
         try:
             from rclpy.experimental import EventsExecutor
         except ImportError:  # Early releases of Jazzy lack it.
@@ -75,62 +82,73 @@ class Planner(TaskNode):
         robot = fingerprint(self.context.get_domain_id(), self.get_namespace())
         with blame("store, where the planner must note a violation"):
             require_folder(folder := home(self.options.store))
-            logbook = Logbook(folder / f"planner-{robot}.txt", self.log.error)
-        if logbook.entry:
-            self._mission.inherit(logbook.entry)
-        return logbook
+            return Logbook(folder / f"planner-{robot}.txt")
 
     def _saved_policy(self, path: str) -> Policy:
         policy = Policy.load(path)
         with blame(path):
-            if policy.typed_formula != typed_formula(self.settings):
+            if policy.typed_formula != self._mission.task_formula:
                 raise InputError(f"the policy belongs to another task: its formula is {policy.formula}")
-            vet(policy, self.site, real=not self.simulated)
+            validate_policy(policy, self.site, real=not self.simulated)
         return policy
 
     def _on_policy(self, message: PolicyMessage) -> None:
-        if self.is_ours(message):
-            try:
-                policy = Policy.from_bytes(message.data.tobytes())
-            except InputError as error:
-                self._mission.refusal = str(error)
-            else:
-                self._fell_short = bool(policy.shortfall)
-                self._mission.offer(policy, message.replaces)
-            self._update()
-
-    def _on_letter(self, letter: Letter) -> None:
-        mission, violations = self._mission, self._mission.violations
-        mission.report("letters", self._letters.fault)
-        mission.hear(letter)
+        if not self.is_ours(message):
+            return
+        try:
+            policy = Policy.from_bytes(message.data.tobytes())
+            # A swap, or a formula given to the trainer alone, is an order. Any other difference is a stale file.
+            ordered = message.replaces or (message.formula_overridden and "formula" not in self.overrides)
+            if not ordered and policy.typed_formula != self._mission.task_formula:
+                raise InputError(
+                    f"the trainer and the planner disagree about the task: the trainer's formula is {policy.formula}. "
+                    "Give them the same file"
+                )
+        except InputError as error:
+            self._mission.refusal = str(error)
+        else:
+            self._fell_short = bool(policy.shortfall)
+            self._mission.offer(policy, message.replaces)
         self._update()
-        if mission.step and mission.letter is letter and self.exit_code is None:
-            events = [*sorted(letter.labels), *["VIOLATION"] * (mission.violations > violations)]
-            events += [f"lap {mission.laps}"] * mission.step.accepted
-            self.log.info(f"step {mission.steps}: {list(letter.place)} {' '.join([*events, '->', self._action.name])}")
 
-    def _on_health(self, health: DiagnosticStatus) -> None:
-        if health.name in self._heard:
-            self._heard[health.name], before = time.monotonic(), self._mission.status
-            self._mission.report(health.name, health.message)
-            if self._mission.status != before:
-                self._update()
+    def _on_observation(self, observation: Observation) -> None:
+        mission = self._mission
+        violations = mission.monitor.violations if mission.monitor else 0
+        mission.report("observations", self._observations.fault)
+        mission.observe(observation)
+        self._update()
+        if (monitor := mission.monitor) and mission.observation is observation and self.exit_code is None:
+            events = [*sorted(observation.labels), *["VIOLATION"] * (monitor.violations > violations)]
+            events += [f"lap {monitor.laps}"] * (monitor.step.accepted and not monitor.in_doubt)
+            self.log.info(
+                f"step {monitor.steps}: {list(observation.place)} {' '.join([*events, '->', self._action.name])}"
+            )
+
+    def _on_health(self, role: str) -> None:
+        before = self._mission.status
+        self._mission.report(role, self._health.fault(role))
+        if self._mission.status != before:
+            self._update()
 
     def _on_command(self, command: str, request: Trigger.Request, reply: Trigger.Response) -> Trigger.Response:
         reply.success = getattr(self._mission, command)() is not False
-        reply.message = ": ".join(filter(None, self._mission.status))
+        reply.message = ": ".join(filter(None, [self._mission.status.state, self._mission.status.text]))
         self._update()
         return reply
 
     def _watch(self) -> None:
-        self._mission.report("letters", self._letters.fault)
-        for role, heard in self._heard.items():
-            if heard is None or time.monotonic() - heard > self.settings.robot.planner_timeout:
-                self._mission.report(role, f"the {role} is silent")
-                if role == "driver" and self._brake:
-                    self._brake.stop()
-            elif role == "driver" and self._brake and self._mission.move is not None:
-                self._brake.arm()
+        mission = self._mission
+        for role in self._health.roles:
+            mission.report(role, fault := self._health.fault(role))
+            if role == "driver" and self._brake and fault and fault.cause is Cause.NODE_SILENT:
+                self._brake.stop()
+        mission.report("observations", self._observations.fault)
+        mission.report("planner", self.suspension if self._has_base else None)
+        if self._logbook:
+            if record := self._logbook.take_over():
+                mission.restore(record)
+            self._logbook.note(mission.restart_record(orderly=False))
+            mission.report("logbook", self._logbook.fault)
 
     def _beat(self) -> None:
         before = self._mission.status
@@ -143,51 +161,62 @@ class Planner(TaskNode):
 
     def _update(self) -> None:
         """Publish what the mission now says. The action goes first, since a robot waits on it."""
-        mission, action = self._mission, self._action
-        if mission.letter:
-            action.run, action.move = mission.letter.run, mission.letter.move
-        action.name = Action.HALT if mission.move is None else self.site.world.actions[mission.move]
-        action.begun = mission.step is not None
-        action.guarded = array.array("I", mission.guarded())
-        if route := mission.route():
-            for point, place in zip(
-                (action.origin, action.target, action.horizon), (*route[:2], route[-1]), strict=True
-            ):
+        mission, message = self._mission, self._action
+        monitor, here, action = mission.monitor, mission.observation, mission.action
+        if here:
+            message.run, message.move = here.run, here.sequence
+        message.name = Action.HALT if action is None else self.site.world.actions[action]
+        message.begun = monitor is not None
+        guarded = guard(monitor.policy, monitor.automaton_state, here, action) if monitor and here else Guard([], [])
+        message.guarded, message.guarded_signals = array.array("I", guarded.cells), array.array("I", guarded.valuations)
+        if monitor and here and action is not None:
+            route = straight_run(monitor.policy, monitor.automaton_state, here)
+            points = message.origin, message.target, message.horizon
+            for point, place in zip(points, (*route[:2], route[-1]), strict=True):
                 point.x, point.y = self.grid.centre(*place)
-        self._actions.publish(self.stamp(action))
+            if self._brake:
+                self._brake.arm()
+        self._actions.publish(self.stamp(message))
+        if self._logbook:
+            self._logbook.note(mission.restart_record(orderly=False))
         self._report()
 
     def _report(self) -> None:
-        mission, status = self._mission, self._status
-        state, reason = mission.status
+        mission, monitor, status = self._mission, self._mission.monitor, self._status
+        state, cause, reason = mission.status
         changed = (state, reason) != (status.state, status.reason)
-        status.state, status.reason, status.refusal = state, reason, mission.refusal
-        status.formula = mission.policy.formula if mission.policy else ""
-        status.automaton_state = mission.step.memory if mission.step else -1
-        status.steps, status.laps, status.violations = mission.steps, mission.laps, mission.violations
+        status.state, status.code, status.reason = state, cause.value if cause else "", reason
+        status.formula, status.refusal = mission.policy.formula if mission.policy else "", mission.refusal
+        counts = (
+            (monitor.automaton_state, monitor.steps, monitor.laps, monitor.violations) if monitor else (-1, 0, 0, 0)
+        )
+        status.automaton_state, status.steps, status.laps, status.violations = counts
         self._statuses.publish(self.stamp(status))
         self._diagnose()
-        if self._logbook:
-            self._logbook.note(mission.bequest(orderly=False))
         if mission.policy and mission.policy is not self._announced:
-            self._announced, data = mission.policy, array.array("B", mission.policy.to_bytes())
-            self._policies.publish(PolicyMessage(formula=status.formula, data=data, simulated=self.simulated))
-            self.log.info(f"Following {status.formula}")
+            self._announce(mission.policy)
         if mission.refusal != self._refusal and mission.policy and mission.refusal:
             self.log.error(f"The new policy is refused, and the old task goes on: {mission.refusal}")
         self._refusal = mission.refusal
         if changed and state != RUNNING:
-            counts = f" Steps {status.steps}, laps {status.laps}, violations {status.violations}." * bool(mission.step)
-            self.log.info(f"{state.capitalize()}: {reason}.{counts}")
+            totals = f" Steps {status.steps}, laps {status.laps}, violations {status.violations}." * bool(monitor)
+            self.log.info(f"{state.capitalize()}: {reason}.{totals}")
         if self.simulated and state in (DONE, VIOLATED, FAULT):
             self.exit_code = 0 if state == DONE else FALLS_SHORT if self._fell_short and not mission.policy else 1
+
+    def _announce(self, policy: Policy) -> None:
+        self._announced, data = policy, array.array("B", policy.to_bytes())
+        self._policies.publish(PolicyMessage(formula=policy.formula, data=data, simulated=self.simulated))
+        self.log.info(f"Following {policy.formula}")
+        self._store_entry.close()
+        self._store_entry.enter_context(in_use(folder_for(policy, self.options.store)))
 
     def _diagnose(self) -> None:
         status = self._status
         self._diagnostics.publish(
             _LEVELS.get(status.state, DiagnosticStatus.ERROR),
             ": ".join(filter(None, [status.state, status.reason])),
-            **{name: getattr(status, name) for name in ("formula", "steps", "laps", "violations", "refusal")},
+            **{name: getattr(status, name) for name in ("code", "formula", "steps", "laps", "violations", "refusal")},
         )
 
     def close(self) -> None:
@@ -196,5 +225,5 @@ class Planner(TaskNode):
         if self._brake:
             self._brake.close()
         if self._logbook:
-            self._logbook.note(self._mission.bequest(self.orderly))
+            self._logbook.note(self._mission.restart_record(self.orderly))
             self._logbook.close()

@@ -9,6 +9,7 @@ from argparse import Namespace
 
 from ..options import NODE_OPTIONS, RUN_OPTIONS, TASK_OPTIONS, flag
 from .graphs import GRAPHS, environment_of, namespace_of, nodes_of
+from .lifetime import ENDINGS, LAUNCHER_VARIABLE
 from .main import require_ros
 
 _GRACE = 10.0  # Seconds for the nodes to end by themselves.
@@ -20,16 +21,16 @@ def run_graph(name: str, arguments: Namespace) -> int:
     graph, options = GRAPHS[name], vars(arguments)
     shared = [f"--task={arguments.task}", f"--mode={graph.mode}", *(f"--set={each}" for each in arguments.set)]
     shared += [f"{flag(option)}={options[option]}" for option in (*TASK_OPTIONS, *RUN_OPTIONS, *NODE_OPTIONS)]
-    shared += ["--ros-args", "-r", f"__ns:={namespace_of(graph, arguments.namespace)}"]
+    shared += ["--ros-args", "-r", f"__ns:={namespace_of(graph, '/' + arguments.namespace)}"]
     environment = {
         "RCUTILS_CONSOLE_OUTPUT_FORMAT": "{message}",
         "RCUTILS_LOGGING_USE_STDOUT": "1",
         "RCUTILS_LOGGING_BUFFERED_STREAM": "0",
     }
-    environment |= {**os.environ, **environment_of(graph)}
+    environment |= {**os.environ, **environment_of(graph), LAUNCHER_VARIABLE: str(os.getpid())}
 
     received: list[int] = []
-    for number in signal.SIGINT, signal.SIGTERM:
+    for number in ENDINGS:
         signal.signal(number, lambda number, _: received.append(number))
     command = [sys.executable, "-m", __package__]
     nodes = {node: subprocess.Popen([*command, node, *shared], env=environment) for node in nodes_of(graph, options)}

@@ -1,6 +1,5 @@
 """What every node shares: the task as ROS parameters, a steady clock, and a spin that ends in a clean stop."""
 
-import threading
 import time
 from argparse import Namespace
 from collections.abc import Callable, Sequence
@@ -17,32 +16,59 @@ from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
+from ..driving.reasons import Cause, Reason
 from ..errors import InputError
-from ..task.reader import flatten
-from ..task.site import Site
+from ..task.params_file import Recipient, flatten
+from ..task.reader import find_task, read_settings
+from ..task.schema import Settings
+from ..task.site import load_site
+from .arguments import node_overrides
+from .deadline import exit_within
+from .lifetime import Lifetime
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-# Letters must not be lost, even when several come at once.
-LETTERS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+# Observations must not be lost, even when several come at once.
+OBSERVATIONS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 HEARTBEAT = 0.05  # Seconds.
 _FAREWELL = 0.3  # Seconds that a node waits, at most, for its last messages to arrive.
+_CLOSING = 9  # Seconds, at most, for a node to close. A trainer may be in the middle of a long solve.
+_SUSPENDED = Reason(Cause.NODE_SUSPENDED, "the nodes or their launcher were suspended, as by Ctrl-Z")
 
 
 class TaskNode(Node):
     WRITABLE: tuple[str, ...] = ()  # The parameters that may be set while it runs.
 
-    def __init__(self, name: str, site: Site, options: Namespace) -> None:
-        settings = site.settings
-        super().__init__(name, parameter_overrides=[Parameter("use_sim_time", value=settings.use_sim_time)])
-        assert site.world.grid is not None
-        self.site, self.settings, self.grid, self.options = site, settings, site.world.grid, options
-        self.simulated = options.mode != "robot"
+    def __init__(self, name: str, options: Namespace, lifetime: Lifetime) -> None:
+        super().__init__(name)
+        self.options, self._lifetime, self.simulated = options, lifetime, options.mode != "robot"
+        self.overrides = node_overrides(options, self.get_name())
+        # Only now are the node's name and namespace known, after every remapping.
+        self._recipient = Recipient(self.get_namespace(), self.get_name(), self.simulated)
+        self.site = load_site(options.files, self.overrides, self._recipient)
+        assert self.site.world.grid is not None
+        self.grid, settings = self.site.world.grid, self.site.settings
+        self.settings = settings
+        self.set_parameters([Parameter("use_sim_time", value=settings.use_sim_time)])
         self.exit_code: int | None = None  # Set it to end the node.
         self.orderly = False  # By `close`: whether it ends as asked, and not by an exception.
         self.log = self.get_logger()
         for key, value in flatten(settings.model_dump(mode="json", exclude={"use_sim_time"})):
             if value not in (None, [], {}):
                 self.declare_parameter(key, value, ParameterDescriptor(read_only=key not in self.WRITABLE))
+
+    def settings_of(self, node: str) -> Settings:
+        """The settings as another node of this robot reads them from the same files."""
+        paths = list(map(find_task, self.options.files))
+        return read_settings(paths, node_overrides(self.options, node), self._recipient._replace(node=node))[0]
+
+    @property
+    def suspension(self) -> Reason | None:
+        return _SUSPENDED if self._lifetime.suspended else None
+
+    def seconds(self) -> float:
+        """The time that the robot moves by: a simulator's, if there is one and it has spoken."""
+        simulated = self.get_clock().now().nanoseconds / 1e9 if self.settings.use_sim_time else 0
+        return simulated or time.monotonic()
 
     def make_executor(self) -> Any:
         return SingleThreadedExecutor()
@@ -75,9 +101,7 @@ class TaskNode(Node):
             publisher.wait_for_all_acked(Duration(seconds=max(0.0, deadline - time.monotonic())))
 
 
-def spin(
-    create: Callable[[], TaskNode], ros_arguments: Sequence[str], interrupted: threading.Event, teardown: ExitStack
-) -> int:
+def spin(create: Callable[[], TaskNode], ros_arguments: Sequence[str], lifetime: Lifetime, teardown: ExitStack) -> int:
     """Run a node until it is closed. What is left, ROS's own teardown, goes on the caller's stack."""
     try:
         rclpy.init(args=list(ros_arguments), signal_handler_options=SignalHandlerOptions.NO)
@@ -90,10 +114,11 @@ def spin(
     teardown.callback(executor.shutdown)
     executor.add_node(node)
     try:
-        while node.exit_code is None and not interrupted.is_set():
+        while node.exit_code is None and not lifetime.over:
             executor.spin_once(HEARTBEAT)
         node.orderly = True
     finally:
+        exit_within(_CLOSING, 1)
         node.close()
         node.deliver()
     return node.exit_code or 0

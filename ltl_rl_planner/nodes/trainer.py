@@ -5,7 +5,10 @@ import json
 import os
 from argparse import Namespace
 from concurrent.futures import Future
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import rclpy.task
@@ -15,26 +18,35 @@ from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rclpy.callback_groups import ReentrantCallbackGroup
 from std_msgs.msg import String
 
+from ..documents import validate
 from ..errors import InputError
 from ..policy import Policy
 from ..progress import progress_bars
-from ..store import find_saved, folder_for
-from ..task.site import Site
+from ..store import MAX_MEGABYTES, find_saved, folder_for, in_use, prune
+from ..task.schema import Positive, Section
 from ..task.task import Task, task_at
 from ..training import Result, train
 from ..world.experience import Experience
 from .formula import FormulaParameter
+from .lifetime import Lifetime
 from .sampling import GridworldSampler
 from .task_node import LATCHED, TaskNode
 from .worker import WhenDone, Worker
 
 
+class _Room(Section):
+    store_megabytes: Positive
+
+
 class Trainer(TaskNode):
     WRITABLE = ("formula",)
 
-    def __init__(self, name: str, site: Site, options: Namespace) -> None:
-        super().__init__(name, site, options)
+    def __init__(self, name: str, options: Namespace, lifetime: Lifetime) -> None:
+        super().__init__(name, options, lifetime)
+        site = self.site
         task = task_at(site)
+        self._megabytes = validate(_Room, {"store_megabytes": options.store_megabytes or MAX_MEGABYTES}).store_megabytes
+        self._store_entry = ExitStack()  # It holds that of the newest policy.
         self._experience = Experience.load(options.experience, site.world) if options.experience else None
         self._worker, self._goal_taken, self._has_published = Worker(self), False, False
         self._formula = FormulaParameter(self, task, lambda: self._busy, self._retrain)
@@ -70,26 +82,39 @@ class Trainer(TaskNode):
             return False
         if saved:
             self._experience = saved.experience
-            self._publish(task, saved.policy, f"Reusing the saved policy in {folder}\n{saved.verdict}")
+            policy = replace(saved.policy, typed_formula=task.typed_formula)  # The same formula may be typed otherwise.
+            self._publish(task, policy, f"Reusing the saved policy in {folder}\n{saved.verdict}")
         return saved is not None
 
     def _publish(self, task: Task, policy: Policy, verdict: str) -> None:
         self.log.info(verdict)
         self._verdicts.publish(String(data=verdict))
         data = array.array("B", policy.to_bytes())
-        self._policies.publish(
-            PolicyMessage(formula=policy.formula, data=data, replaces=self._has_published, simulated=self.simulated)
-        )
+        message = PolicyMessage(formula=policy.formula, data=data, simulated=self.simulated)
+        message.replaces, message.formula_overridden = self._has_published, "formula" in self.overrides
+        self._policies.publish(message)
         self._has_published = True
         self._formula.adopt(task)
+        self._store_entry.close()
+        self._store_entry.enter_context(in_use(folder_for(task, self.options.store)))
 
     def _begin(self, task: Task, when_done: WhenDone, goal: Any = None) -> None:
         self.log.info(f"Training for {task.formula}")
         self._worker.begin(partial(self._train, task, goal), when_done)
 
     def _train(self, task: Task, goal: Any) -> Result:
+        entry = folder_for(task, self.options.store)
+        with suppress(OSError):  # Saving reports it.
+            entry.mkdir(parents=True, exist_ok=True)
+        with in_use(entry):
+            prune(self.options.store, self._megabytes)  # Before too, in case trainings keep being cut short.
+            result = self._train_and_save(task, goal, entry)
+            prune(self.options.store, self._megabytes)
+        return result
+
+    def _train_and_save(self, task: Task, goal: Any, entry: Path) -> Result:
         # What the experience of earlier formulas gave would not repeat for the same seed, so it is kept apart.
-        folder, told = folder_for(task, self.options.store) / ("retrained" if self._experience else ""), ("", -1)
+        folder, told = entry / ("retrained" if self._experience else ""), ("", -1)
         with progress_bars() as show:
 
             def progress(stage: str, fraction: float) -> None:

@@ -21,6 +21,7 @@ def overview(site: Site, task: Task) -> str:
         f"Regions:    {', '.join(f'{name} ({cells.sum()})' for name, cells in world.regions.items()) or 'none'}",
         *([f"Signals:    {', '.join(world.signals)}"] if world.signals else []),
         f"Training:   objective {settings.objective}, learner {settings.learner}",
+        *([f"Skipped:    {', '.join(site.skipped_sections)} (for other nodes)"] if site.skipped_sections else []),
     ]
     if asks_nothing(task.space):
         lines.append("Note:       the task asks for nothing. A robot that stays at the start meets it.")

@@ -1,15 +1,17 @@
 """From ROS 2 params files to checked settings. rcl's own parser misreads some of them, silently."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..documents import beside, parse_yaml, read_bounded, validate
+from ..documents import validate
 from ..errors import InputError, blame, suggest
+from ..paths import PACKAGE, expand
+from ..yaml_text import read_bounded
+from .params_file import FILE_KEYS, Recipient, read_parameters
 from .schema import LearningSettings, Settings
 
-PACKAGED = Path(__file__).parents[1] / "config"
-_PARAMETERS = "ros__parameters"
+PACKAGED = PACKAGE / "config"
 # To override one key of a pair is to drop the other.
 _EITHER_OR = ("formula", "automaton"), ("world.layout", "world.map"), ("world.start_cell", "world.start_position")
 
@@ -17,8 +19,8 @@ _EITHER_OR = ("formula", "automaton"), ("world.layout", "world.map"), ("world.st
 def find_task(name: str | Path) -> Path:
     """A file, or else the packaged task of that name."""
     packaged = {path.stem: path for path in PACKAGED.glob("*.yaml") if not path.stem.endswith("_map")}
-    path = Path(name).expanduser()
     with blame(name):
+        path = expand(name)
         if str(name) in packaged and not path.is_file():
             return packaged[str(name)]
         if not path.exists():
@@ -26,31 +28,23 @@ def find_task(name: str | Path) -> Path:
     return path
 
 
-def read_settings(paths: Sequence[Path], overrides: Mapping[str, Any]) -> Settings:
-    """Later files override earlier ones, and `overrides`, by dotted key, override them all."""
-    values: dict[str, Any] = {}
-    for path in paths:
-        with blame(path):
-            values |= _read_file(path)
+def read_settings(
+    paths: Sequence[Path], overrides: Mapping[str, Any], recipient: Recipient
+) -> tuple[Settings, list[str]]:
+    """The settings, and the sections that were skipped. `overrides`, by dotted key, override every file."""
+    values, skipped = read_parameters(paths, recipient)
     for pair in _EITHER_OR:
         for given, other in pair, pair[::-1]:
             if overrides.get(given):
                 values.pop(other, None)
     with blame(", ".join(map(str, paths))):
-        return validate(Settings, nest({**values, **overrides}))
-
-
-def flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Each value with its dotted key, which is its name as a ROS parameter."""
-    for key, value in tree.items():
-        if isinstance(value, Mapping) and value:
-            yield from flatten(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
+        for key, value in overrides.items():
+            values[key] = str(expand(value)) if value and isinstance(value, str) and FILE_KEYS.fullmatch(key) else value
+        return validate(Settings, nest(values)), skipped
 
 
 def nest(values: Mapping[str, Any]) -> dict[str, Any]:
-    """The inverse of `flatten`."""
+    """From dotted keys to sections within sections."""
     tree: dict[str, Any] = {}
     for key, value in sorted(values.items(), key=lambda item: item[0].count(".")):
         *sections, name = key.split(".")
@@ -61,39 +55,6 @@ def nest(values: Mapping[str, Any]) -> dict[str, Any]:
             branch[section] = branch = dict(branch.get(section) or {})
         branch[name] = value
     return tree
-
-
-def _read_file(path: Path) -> dict[str, Any]:
-    """All nodes share one task, so their sections are merged. Files that it names are relative to it."""
-    values: dict[str, Any] = {}
-    for section in _sections(parse_yaml(read_bounded(path))):
-        for key, value in flatten(section):
-            if values.setdefault(key, value) != value:
-                raise InputError(f"{key}: it is given twice, with different values. Keep one")
-    for key, value in values.items():
-        if key in ("regions", "signals", "rewards", "training", "robot", "base") and not value:
-            values[key] = {}
-        elif isinstance(value, str) and value and _names_a_file(key):
-            values[key] = str(beside(path, value))
-    return values
-
-
-def _names_a_file(key: str) -> bool:
-    return key in ("world.map", "world.slip_from", "automaton", "robot.record") or (
-        key.startswith("regions.") and key.endswith(".mask")
-    )
-
-
-def _sections(tree: Any, name: str = "") -> Iterator[Mapping[str, Any]]:
-    """Each `ros__parameters` block, under whatever node names and namespaces."""
-    if not isinstance(tree, dict) or not tree:
-        where = f"{name}: it stands outside `{_PARAMETERS}`. " if name else ""
-        raise InputError(f"{where}A task file starts with `/**:`, then `{_PARAMETERS}:`, with the keys indented below")
-    for key, branch in tree.items():
-        if key == _PARAMETERS and isinstance(branch, dict):
-            yield branch
-        else:
-            yield from _sections(branch, key)
 
 
 def read_automaton(settings: LearningSettings) -> str:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from ..world.layout import NAME
+from ..yaml_text import parse_yaml
 
 MAX_SIGNALS = 6
 _OWN_TOPICS = {
@@ -44,9 +45,21 @@ def _corners(numbers: tuple[float, ...]) -> tuple[float, ...]:
     return numbers
 
 
+def _point(value: Any) -> Any:
+    """RViz prints a point with its z, as a list or as `x: ..., y: ..., z: ...`."""
+    if isinstance(value, dict) and value.keys() - {"z"} == {"x", "y"}:
+        return [value["x"], value["y"]]
+    return value[:2] if isinstance(value, list) and len(value) == 3 else value
+
+
 def _flatten(value: Any) -> Any:
-    if isinstance(value, list) and all(isinstance(item, list) and len(item) == 2 for item in value):
-        return [number for corner in value for number in corner]
+    """Corners may be nested, and in a string, as Nav2 has its footprints."""
+    if isinstance(value, str) and value.lstrip().startswith("["):
+        value = parse_yaml(value)
+    if isinstance(value, list):
+        corners = list(map(_point, value))
+        if all(isinstance(corner, list) and len(corner) == 2 for corner in corners):
+            return [number for corner in corners for number in corner]
     return value
 
 
@@ -87,7 +100,7 @@ class WorldSettings(Section):
     layout: Annotated[tuple[str, ...], BeforeValidator(_lines)] = ()
     map: str = ""
     start_cell: tuple[int, int] | None = None
-    start_position: tuple[Metres, Metres] | None = None
+    start_position: Annotated[tuple[Metres, Metres] | None, BeforeValidator(_point)] = None
     cell_size: Annotated[float, Field(ge=0.001, le=1000)] = 0.5
     robot_radius: Annotated[float, Field(ge=0, le=10)] = 0.22
     execution_probability: Annotated[float, Field(gt=0, le=1)] = 0.7
@@ -122,7 +135,7 @@ class SignalSettings(Section):
     type: Annotated[Literal["bool", "battery"], AnyCase] = "bool"
     on_below: Probability = 0.2
     off_above: Probability = 0.8
-    full_scale: Positive = 1.0
+    full_scale: Positive | None = None
     latched: bool = False
     timeout: Positive | None = None
 
@@ -203,7 +216,9 @@ class RobotSettings(Section):
     pose_timeout: Positive = 0.5
     planner_timeout: Positive = 0.5
     progress_timeout: Positive = 10.0
+    max_motion_error: Positive = 0.3
     allow_paper_objective: bool = False
+    allow_continue_on_violation: bool = False
     record: Annotated[str, AfterValidator(_recording)] = ""
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,8 @@ from ..world.experience import Experience
 from ..world.grid import MOVES, Grid
 from ..world.layout import Layout, read_layout
 from ..world.slip import Slip, estimate_slip, slippery
-from ..world.world import World
+from ..world.world import World, fingerprint
+from .params_file import Recipient
 from .reader import find_task, read_settings
 from .schema import RegionSettings, Settings, WorldSettings
 
@@ -30,6 +32,7 @@ class Site:
     slip: Slip
     dynamics: Dynamics
     shapes: Mapping[str, np.ndarray]  # The outlines of the regions given in metres.
+    skipped_sections: Sequence[str]  # Those of the file that are for other nodes or robots.
 
     def grown(self, names: Collection[str]) -> World:
         """The world with these regions grown by the robot's radius, where they are given in metres."""
@@ -46,11 +49,25 @@ class Site:
         """Refuse a policy for another map, or other regions or signals. Its formula may be any."""
         if policy.site_fingerprint != self.world.fingerprint:
             raise InputError("the policy belongs to another task: its map, regions or signals differ")
+        # A hazard can widen, or the robot grow, with no change in the cells that the hazard itself overlaps.
+        for name, cells in self.grown(policy.automaton.forbidden(self.shapes)).regions.items():
+            if (cells & ~policy.world.regions[name]).any():
+                raise InputError(
+                    f"the policy belongs to another task: it does not keep the robot's body clear of '{name}'. "
+                    "That region or world.robot_radius has changed, so train again"
+                )
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for nodes that see the same floor, regions and signals."""
+        polygons = {name: region.polygon for name, region in sorted(self.settings.regions.items())}
+        return fingerprint(self.world.fingerprint, polygons, self.settings.world.robot_radius)
 
 
-def load_site(files: Sequence[str | Path], overrides: Mapping[str, Any]) -> Site:
+def load_site(files: Sequence[str | Path], overrides: Mapping[str, Any], recipient: Recipient | None = None) -> Site:
     paths = [find_task(file) for file in files]
-    settings, source = read_settings(paths, overrides), ", ".join(map(str, files))
+    settings, skipped = read_settings(paths, overrides, recipient or Recipient())
+    source = ", ".join(map(str, files))
     with blame(source):
         grid, layout = _floor(settings.world)
         states = int(grid.free.sum()) << len(settings.signals)
@@ -77,7 +94,7 @@ def load_site(files: Sequence[str | Path], overrides: Mapping[str, Any]) -> Site
         if settings.world.slip_from:
             with blame("world.slip_from"):
                 slip = estimate_slip(world, Experience.load(settings.world.slip_from, world))
-    return Site(source, settings, world, slip, slippery(world, slip, flips), shapes)
+    return Site(source, settings, world, slip, slippery(world, slip, flips), shapes, skipped)
 
 
 def _floor(settings: WorldSettings) -> tuple[Grid, Layout]:

@@ -15,6 +15,7 @@ from ..policy import Policy
 from ..world.dynamics import Dynamics
 from ..world.world import World, fingerprint
 from .feasibility import why_impossible
+from .params_file import Recipient
 from .reader import read_automaton, typed_formula
 from .schema import LearningSettings
 from .site import Site, load_site
@@ -65,9 +66,12 @@ class Task:
             raise InputError(f"the policy belongs to another task: {cause}. Train one for this task")
 
 
-def load_task(file: str | Path, overrides: Mapping[str, Any] | None = None) -> Task:
-    """Read and check a task file, or a packaged task. `overrides` has dotted keys, such as `training.seed`."""
-    return task_at(load_site([file], overrides or {}))
+def load_task(file: str | Path, overrides: Mapping[str, Any] | None = None, namespace: str = "") -> Task:
+    """Read and check a task file, or a packaged task.
+
+    `overrides` has dotted keys, such as `training.seed`. `namespace` picks one robot's sections of the file.
+    """
+    return task_at(load_site([file], overrides or {}, Recipient(namespace)))
 
 
 def task_at(site: Site) -> Task:
@@ -75,14 +79,15 @@ def task_at(site: Site) -> Task:
     settings = site.settings
     with blame(site.source):
         translation = _translation(settings, site.world)
+        forbidden = translation.automaton.forbidden(site.shapes)
         for name in site.shapes.keys() & translation.automaton.propositions:
-            if name not in translation.forbidden and not site.world.regions[name].any():
+            if name not in forbidden and not site.world.regions[name].any():
                 raise InputError(
                     f"regions.{name}: it covers no free cell. Move it clear of obstacles by the robot's radius, "
                     "or use a smaller world.cell_size"
                 )
         task = _task(settings, translation, site.world, site.dynamics)
-        return _feasible(replace(task, world=site.grown(translation.forbidden)), on_map=bool(settings.world.map))
+        return _feasible(replace(task, world=site.grown(forbidden)), on_map=bool(settings.world.map))
 
 
 def task_in(world: World, dynamics: Dynamics | None, settings: LearningSettings) -> Task:

@@ -11,15 +11,17 @@ import yaml
 from PIL import Image
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from ..documents import beside, parse_yaml, read_bounded, validate
+from ..documents import validate
 from ..errors import InputError, blame
 from ..files import write_atomically
+from ..paths import beside
+from ..yaml_text import parse_yaml, read_bounded
 from .grid import Grid
 
 MAX_PIXELS = 50_000_000
 MAX_CELLS = 5_000_000  # Free or not.
 UNKNOWN = -1
-_UNEXPLORED_GREY = 205
+_UNEXPLORED_GREYS = slice(200, 211)  # The saver writes 205, which image editors shift a little.
 _ROUNDING = 1e-6
 
 
@@ -68,7 +70,8 @@ def _read_image(path: Path) -> tuple[np.ndarray, np.ndarray]:
                 if image.width * image.height > MAX_PIXELS:
                     raise too_large
                 if image.mode.startswith("I"):  # Pillow would clip 16-bit greys, turning walls white.
-                    return np.rint(np.asarray(image) / 257).astype(np.uint8), np.ones(image.size[::-1], bool)
+                    deep = np.asarray(image)
+                    return np.rint(deep / 257).astype(np.uint8), deep != image.info.get("transparency", -1)
                 pixels = np.asarray(image.convert("LA"))
     except Image.DecompressionBombError:
         raise too_large from None
@@ -89,9 +92,9 @@ def _occupancy_of_greys(file: _MapFile) -> np.ndarray:
     free, occupied = np.float32(file.free_thresh), np.float32(file.occupied_thresh)
     between = np.rint(100 * (darkness - free) / (occupied - free)) if file.mode == "scale" else UNKNOWN
     table = np.where(darkness <= free, 0, np.where(darkness >= occupied, 100, between)).astype(np.int8)
-    if file.mode == "trinary" and table[_UNEXPLORED_GREY] == 0:
-        # The saver writes unexplored space in this grey, and a free_thresh of 0.25 that makes it free.
-        table[_UNEXPLORED_GREY] = UNKNOWN
+    # The saver's own free_thresh of 0.25 would make unexplored space free.
+    unexplored = (table[::-1] if file.negate else table)[_UNEXPLORED_GREYS]
+    unexplored[unexplored == 0] = UNKNOWN
     return table
 
 
@@ -129,12 +132,12 @@ def _grow(blocked: np.ndarray, radius: float) -> np.ndarray:
     return grown
 
 
-def write_mask(path: Path, grid: Grid, keep_out: np.ndarray) -> None:
-    """Write a Nav2 keepout mask and its image. `keep_out` is [rows, columns]; a cell becomes a pixel."""
+def write_mask(path: Path, grid: Grid) -> None:
+    """Write a Nav2 keepout mask and its image. A cell becomes a pixel, which is marked unless the cell is free."""
     if path.suffix.lower() not in (".yaml", ".yml"):
         raise InputError(f"{path}: name the mask's YAML file, such as keepout.yaml. Its image goes beside it")
     image, image_path = io.BytesIO(), path.with_suffix(".pgm")
-    Image.fromarray(np.where(keep_out, 0, 254).astype(np.uint8)).save(image, "PPM")
+    Image.fromarray(grid.free * np.uint8(254)).save(image, "PPM")
     write_atomically(image_path, image.getvalue())
     file = _MapFile(
         image=image_path.name,

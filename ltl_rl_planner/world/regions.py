@@ -10,6 +10,7 @@ from .grid import Grid
 from .occupancy import OccupancyMap
 
 MAX_RUNS = 500_000  # Of marked pixels, along the rows of a mask.
+_CELLS_AT_ONCE = 200_000  # Each is a geometry of several hundred bytes.
 _ROUNDING = 1e-6  # Metres. A region that ends on a border does not label the cell beyond it.
 
 
@@ -35,12 +36,14 @@ def mask_shapes(mask: OccupancyMap) -> np.ndarray:
 def overlapped(grid: Grid, shapes: np.ndarray, margin: float = 0.0) -> np.ndarray:
     """[rows, columns]: the cells that the shapes, grown by the margin, overlap with positive area."""
     left, bottom, right, top = shapely.total_bounds(shapes)
-    rows, columns = np.indices(grid.free.shape)
-    x, y = grid.centre(rows, columns)
-    reach = margin + grid.cell_size
-    near = (x > left - reach) & (x < right + reach) & (y > bottom - reach) & (y < top + reach)
-    x, y, half = x[near], y[near], grid.cell_size / 2 - _ROUNDING
-    cells = shapely.box(x - half, y - half, x + half, y + half)
-    _, hit = shapely.STRtree(cells).query(shapes, "dwithin", distance=margin)
-    near[near] = np.isin(np.arange(len(cells)), hit)
-    return near
+    x, y = grid.centre(*map(np.arange, grid.free.shape))
+    reach, half = margin + grid.cell_size, grid.cell_size / 2 - _ROUNDING
+    columns = np.flatnonzero((x > left - reach) & (x < right + reach))
+    rows = np.flatnonzero((y > bottom - reach) & (y < top + reach))
+    result = np.zeros(grid.free.shape, bool)
+    for strip in np.array_split(rows, 1 + len(rows) * len(columns) // _CELLS_AT_ONCE):
+        row, column = (each.ravel() for each in np.meshgrid(strip, columns))
+        cells = shapely.box(x[column] - half, y[row] - half, x[column] + half, y[row] + half)
+        _, hit = shapely.STRtree(cells).query(shapes, "dwithin", distance=margin)
+        result[row[hit], column[hit]] = True
+    return result

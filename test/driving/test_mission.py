@@ -3,8 +3,11 @@ from dataclasses import replace
 import pytest
 from helpers import write_task
 
-from ltl_rl_planner import load_task, train
-from ltl_rl_planner.driving.mission import Letter, Mission
+from ltl_rl_planner import InputError, load_task, train
+from ltl_rl_planner.driving.lookahead import guard, straight_run
+from ltl_rl_planner.driving.mission import Mission
+from ltl_rl_planner.driving.observation import Observation
+from ltl_rl_planner.driving.reasons import Cause, Reason
 from ltl_rl_planner.task.site import load_site
 
 LAYOUT = ["a . . b", ". c . ."]
@@ -22,20 +25,19 @@ class Robot:
     def policy(self, **overrides):
         return train(load_task(self.file, overrides)).policy
 
-    def goes_to(self, *places, run=1):
+    def goes_to(self, *places, run=1, jumped=False):
         for place in places:
-            self.mission.hear(
-                Letter(run, self.moves, place, self.site.world.labels(self.site.world.grid.number(*place)))
-            )
+            labels = self.site.world.labels(self.site.world.state(self.site.world.grid.number(*place), ()))
+            self.mission.observe(Observation(run, self.moves, place, labels, jumped=jumped))
             self.moves += 1
-        return self.mission.status[0]
+        return self.mission.status.state
 
 
 def test_it_starts_disarmed_and_begins_where_the_robot_then_stands(tmp_path):
     robot = Robot(tmp_path, "F(a & F b)")
-    assert (robot.goes_to((0, 0), (0, 1), (0, 2)), robot.mission.move) == ("waiting", None)
+    assert (robot.goes_to((0, 0), (0, 1), (0, 2)), robot.mission.action) == ("waiting", None)
     assert robot.mission.start()
-    assert robot.mission.move == LEFT  # Passing `a` before the start did not count.
+    assert robot.mission.action == LEFT  # Passing `a` before the start did not count.
 
 
 def test_a_violation_is_latched_until_a_reset_and_no_swap_clears_it(tmp_path):
@@ -44,22 +46,22 @@ def test_a_violation_is_latched_until_a_reset_and_no_swap_clears_it(tmp_path):
     mission.start()
     assert robot.goes_to((1, 1), (0, 1)) == "violated"
     mission.offer(robot.policy(formula="F b"))
-    assert (mission.start(), mission.status[0], mission.move) == (False, "violated", None)
+    assert (mission.start(), mission.status.state, mission.action) == (False, "violated", None)
     mission.reset()
-    assert (mission.move, mission.start(), mission.move, mission.violations) == (None, True, RIGHT, 0)
+    assert (mission.action, mission.start(), mission.action, mission.monitor.violations) == (None, True, RIGHT, 0)
 
 
 def test_a_task_may_go_on_after_a_violation_and_counts_it(tmp_path):
-    robot = Robot(tmp_path, on_violation="continue")
+    robot = Robot(tmp_path, on_violation="continue", robot={"allow_continue_on_violation": True})
     robot.mission.start()
-    assert (robot.goes_to((1, 1)), robot.mission.violations) == ("running", 1)
+    assert (robot.goes_to((1, 1)), robot.mission.monitor.violations) == ("running", 1)
 
 
 def test_it_will_not_start_where_the_task_is_already_violated(tmp_path):
     robot = Robot(tmp_path)
     robot.goes_to((1, 1))
     assert not robot.mission.start()
-    assert "already violated at [1, 1]" in robot.mission.status[1]
+    assert "already violated at [1, 1]" in robot.mission.status.text
     robot.goes_to((0, 1))
     assert robot.mission.start()
 
@@ -70,7 +72,7 @@ def test_a_swap_waits_for_the_move_to_end_and_begins_on_the_labels_there(tmp_pat
     robot.mission.offer(robot.policy(formula="F(a & F b)"))
     assert "c" in robot.mission.policy.formula
     robot.goes_to((0, 0))
-    assert (robot.mission.policy.formula, robot.mission.move) == ("F(a & F b)", RIGHT)
+    assert (robot.mission.policy.formula, robot.mission.action) == ("F(a & F b)", RIGHT)
 
 
 def test_a_swap_that_is_violated_where_the_move_ends_changes_nothing(tmp_path):
@@ -87,7 +89,7 @@ def test_a_finished_task_stays_finished_and_a_new_one_needs_a_start(tmp_path):
     robot.mission.start()
     assert (robot.goes_to((0, 0), (0, 1)), robot.mission.start()) == ("done", False)
     robot.mission.offer(robot.policy(formula="F b"))
-    assert (robot.mission.move, robot.mission.start(), robot.mission.move) == (None, True, RIGHT)
+    assert (robot.mission.action, robot.mission.start(), robot.mission.action) == (None, True, RIGHT)
 
 
 def test_policies_that_a_real_robot_must_not_drive_are_refused(tmp_path):
@@ -108,40 +110,40 @@ def test_the_same_policy_again_keeps_the_progress(tmp_path):
     robot.goes_to((0, 0))
     robot.mission.offer(robot.policy())
     robot.goes_to((0, 1))
-    assert robot.mission.move == RIGHT
+    assert robot.mission.action == RIGHT
 
 
 def test_a_fault_disarms_and_the_robot_waits_for_a_start_after_it_clears(tmp_path):
     mission = Robot(tmp_path).mission
     mission.start()
-    mission.report("labeller", "the pose is stale")
-    assert (mission.start(), mission.status) == (False, ("fault", "the pose is stale"))
-    mission.report("labeller", "")
-    assert (mission.move, "the pose is stale" in mission.status[1], mission.start()) == (None, True, True)
+    mission.report("labeller", Reason(Cause.POSE_STALE, "the pose is stale"))
+    assert (mission.start(), mission.status) == (False, ("fault", Cause.POSE_STALE, "the pose is stale"))
+    mission.report("labeller", None)
+    assert (mission.action, "the pose is stale" in mission.status.text, mission.start()) == (None, True, True)
 
 
-def test_repeated_and_late_letters_are_ignored(tmp_path):
+def test_repeated_and_late_observations_are_ignored(tmp_path):
     robot = Robot(tmp_path)
     robot.mission.start()
     robot.goes_to((0, 2), (0, 3))
     for move in 2, 1:
-        robot.mission.hear(Letter(1, move, (1, 1), frozenset("c")))
-    assert (robot.mission.status[0], robot.mission.steps) == ("running", 2)
+        robot.mission.observe(Observation(1, move, (1, 1), frozenset("c")))
+    assert (robot.mission.status.state, robot.mission.monitor.steps) == ("running", 2)
 
 
 @pytest.mark.parametrize(("skipped", "run"), [(1, 1), (0, 2)])
-def test_a_lost_letter_or_a_restarted_labeller_needs_a_reset(tmp_path, skipped, run):
+def test_a_lost_observation_or_a_restarted_labeller_needs_a_reset(tmp_path, skipped, run):
     robot = Robot(tmp_path)
     robot.mission.start()
     robot.moves += skipped
     assert (robot.goes_to((0, 2), run=run), robot.mission.start()) == ("fault", False)
-    assert "unseen" in robot.mission.status[1]
+    assert "unseen" in robot.mission.status.text
 
 
 def test_a_restarted_planner_does_not_silently_begin_again(tmp_path):
     mission = Robot(tmp_path).mission
-    mission.hear(Letter(1, 7, (0, 2), frozenset(), underway=True))
-    assert (mission.start(), "under way" in mission.status[1]) == (False, True)
+    mission.observe(Observation(1, 7, (0, 2), frozenset(), underway=True))
+    assert (mission.start(), "under way" in mission.status.text) == (False, True)
     mission.reset()
     assert mission.start()
 
@@ -149,7 +151,9 @@ def test_a_restarted_planner_does_not_silently_begin_again(tmp_path):
 def test_it_names_the_straight_run_and_the_cells_to_guard(tmp_path):
     robot = Robot(tmp_path, "F b & G !c")
     robot.mission.start()
-    assert (robot.mission.route(), robot.mission.guarded()) == ([(0, 1), (0, 2), (0, 3)], [5])
+    here = robot.mission.policy, robot.mission.monitor.automaton_state, robot.mission.observation
+    assert straight_run(*here) == [(0, 1), (0, 2), (0, 3)]
+    assert guard(*here, RIGHT).cells == [5]
 
 
 def test_a_swap_during_a_pause_still_watches_for_violations(tmp_path):
@@ -157,7 +161,7 @@ def test_a_swap_during_a_pause_still_watches_for_violations(tmp_path):
     robot.mission.start()
     robot.mission.pause()
     robot.mission.offer(robot.policy(formula="F b & G !c"))
-    assert (robot.mission.move, robot.goes_to((1, 1), (0, 1))) == (None, "violated")
+    assert (robot.mission.action, robot.goes_to((1, 1), (0, 1))) == (None, "violated")
 
 
 def test_a_violation_after_the_last_lap_is_seen(tmp_path):
@@ -170,7 +174,7 @@ def test_a_swap_that_waits_for_the_old_tasks_last_move_goes_on(tmp_path):
     robot = Robot(tmp_path, "F a")
     robot.mission.start()
     robot.mission.offer(robot.policy(formula="F b"))
-    assert (robot.goes_to((0, 0)), robot.mission.move) == ("running", RIGHT)
+    assert (robot.goes_to((0, 0)), robot.mission.action) == ("running", RIGHT)
 
 
 def test_a_restarted_trainer_does_not_undo_a_swap(tmp_path):
@@ -202,16 +206,53 @@ def test_the_next_planner_says_what_the_last_one_left(tmp_path, formula, places,
     robot.mission.start()
     robot.goes_to(*places)
     heir = Robot(tmp_path, "F a").mission
-    if bequest := robot.mission.bequest(orderly):
-        heir.inherit(bequest)
-    assert (words in heir.status[1], heir.start()) == (True, not needs_reset)
+    if record := robot.mission.restart_record(orderly):
+        heir.restore(record)
+    assert (words in heir.status.text, heir.start()) == (True, not needs_reset)
     heir.reset()
-    assert (heir.bequest(orderly), heir.start()) == (None, True)
+    assert (heir.restart_record(orderly), heir.start()) == (None, True)
 
 
 def test_an_unknown_label_bars_the_start_until_it_is_gone(tmp_path):
     robot = Robot(tmp_path)
-    robot.mission.hear(Letter(1, 1, (0, 1), frozenset({"C"})))
-    assert (robot.mission.start(), "Did you mean 'c'" in robot.mission.status[1]) == (False, True)
-    robot.mission.hear(Letter(1, 2, (0, 1), frozenset()))
+    robot.mission.observe(Observation(1, 1, (0, 1), frozenset({"C"})))
+    assert (robot.mission.start(), "Did you mean 'c'" in robot.mission.status.text) == (False, True)
+    robot.mission.observe(Observation(1, 2, (0, 1), frozenset()))
     assert robot.mission.start()
+
+
+@pytest.mark.parametrize(
+    ("formula", "valuations"),
+    [("F b & G !bell", [1]), ("F b & G !(bell & a)", [1]), ("F b & G !(bell & b)", []), ("G(bell -> F b)", [])],
+)
+def test_a_signal_is_guarded_if_it_would_make_a_violation_here_or_next_door(tmp_path, formula, valuations):
+    mission = Robot(tmp_path, formula, signals={"bell": {}}).mission
+    assert guard(mission.policy, mission.policy.initial_memory, mission.observation, RIGHT).valuations == valuations
+
+
+def test_a_goal_reached_by_a_jump_is_not_credited_even_to_a_new_task(tmp_path):
+    robot = Robot(tmp_path, "F(a & F b)")
+    robot.mission.start()
+    assert robot.goes_to((0, 0), jumped=True) == "fault"
+    robot.mission.offer(robot.policy(formula="F a"))
+    assert robot.goes_to((0, 1)) == "fault"
+    assert robot.mission.start()
+    assert robot.mission.action == LEFT
+
+
+def test_a_jump_into_a_hazard_is_a_violation(tmp_path):
+    robot = Robot(tmp_path)
+    robot.mission.start()
+    assert robot.goes_to((1, 1), jumped=True) == "violated"
+
+
+@pytest.mark.parametrize("change", [{"regions.c.polygon": [2, 0, 2.4, 0, 2.4, 0.1]}, {"world.robot_radius": 0.45}])
+def test_a_policy_is_refused_once_its_hazard_has_widened_within_the_same_cells(tmp_path, change):
+    file = write_task(
+        tmp_path, "F a & G !c", [". . . . . . a"] * 3, regions={"c": {"polygon": [2, 0, 2.1, 0, 2.1, 0.1]}}
+    )
+    policy, before, after = train(file).policy, load_site([file], {}), load_site([file], change)
+    assert before.world.fingerprint == after.world.fingerprint
+    before.require_own(policy)
+    with pytest.raises(InputError, match="does not keep the robot's body clear of 'c'"):
+        after.require_own(policy)

@@ -8,8 +8,10 @@ FREE = np.array([[1, 1, 1], [1, 1, 1], [1, 1, 0]], bool)  # Cells of 1 m; [1, 1]
 
 
 def follow(path, guarded=()):
-    tracker = CellTracker(Grid(FREE), hysteresis=0.1, longest_step=1.2)
-    return [place for x, y in path for place in tracker.update(x, y, guarded)][1:], tracker.fault
+    tracker = CellTracker(Grid(FREE), hysteresis=0.1)
+    return [place for x, y in path for place in tracker.update(x, y, guarded)][
+        1:
+    ], tracker.fault.text if tracker.fault else ""
 
 
 def test_jitter_on_a_border_or_a_corner_enters_no_cell():
@@ -35,10 +37,6 @@ def test_a_guarded_corner_clipped_between_two_poses_is_not_missed():
 
 def test_a_guarded_cell_that_was_never_touched_is_not_entered():
     assert (1, 2) not in follow([(1.5, 1.9), (1.8, 2.05), (2.2, 2.05)], guarded=[5])[0]
-
-
-def test_a_jump_is_a_fault_and_enters_only_the_cell_that_it_lands_in():
-    assert follow([(0.5, 1.5), (2.5, 1.5)]) == ([(1, 2)], "the pose jumped by 2.00 m")
 
 
 @pytest.mark.parametrize(("x", "y", "fault"), [(2.5, 0.5, "obstacle"), (1.5, -0.3, "off the map"), (1.5, -0.05, "")])

@@ -18,6 +18,8 @@ from ros_graph import LATCHED, wait_for
 from std_srvs.srv import Trigger
 from typed_inputs import every_typed_input
 
+from ltl_rl_planner import load_task
+
 
 def launch(graph, name, *arguments):
     return graph.start("ros2", "launch", "ltl_rl_planner", f"{name}.launch.py", *arguments)
@@ -96,3 +98,12 @@ def test_a_robot_refuses_the_papers_objective(graph):
     process = launch(graph, "robot", "task:=case1")
     assert process.wait(60) != 0
     assert "allow_paper_objective" in process.log.read_text()
+
+
+@pytest.mark.parametrize("task", ["case1", "warehouse"])
+def test_the_output_of_ros2_param_dump_is_the_same_task(graph, task):
+    graph.node("planner", f"--task={task}")
+    wait_for(lambda: "planner" in graph.probe.get_node_names())
+    dump = graph.start("ros2", "param", "dump", "--no-daemon", "--spin-time=3", "/planner")
+    assert dump.wait(60) == 0
+    assert load_task(dump.log).fingerprint == load_task(task).fingerprint

@@ -91,4 +91,4 @@ def test_hoa_text_is_never_run_as_a_command(tmp_path):
     [("F a & G !c", {"c"}), ("!c U a", {"c"}), ("G(a -> F b)", set()), ("(!a U b) & GF a & G !c", {"c"})],
 )
 def test_it_knows_which_labels_are_only_ever_forbidden(formula, forbidden):
-    assert set(translate.translate(formula, NAMES).forbidden) == forbidden
+    assert set(translate.translate(formula, NAMES).automaton.forbidden(NAMES)) == forbidden

@@ -21,3 +21,15 @@ def test_the_checked_values_are_the_nodes_parameters(graph):
     request = GetParameters.Request(names=["formula", "world.cell_size"])
     formula, cell_size = graph.call(GetParameters, "/planner/get_parameters", request).values
     assert (formula.string_value, cell_size.double_value) == ("!c U e", 1.0)
+
+
+def test_each_node_takes_the_sections_and_the_overrides_for_its_own_name(graph):
+    task = write_task(graph.folder, "F a", ["a c e"], laps=1)
+    (more := graph.folder / "more.yaml").write_text(
+        "/tb1/pilot: {ros__parameters: {laps: 2}}\n/tb2/**: {ros__parameters: {laps: 3, soft: true}}\n"
+    )
+    names = "-r", "__ns:=/tb1", "-r", "__node:=pilot", "-p", "amcl:alpha1:=0.2", "-p", "pilot:robot.max_speed:=0.1"
+    graph.node("planner", "--ros-args", "--params-file", task, "--params-file", more, *names)
+    request = GetParameters.Request(names=["laps", "soft", "robot.max_speed"])
+    laps, soft, speed = graph.call(GetParameters, "/tb1/pilot/get_parameters", request).values
+    assert (laps.integer_value, soft.bool_value, speed.double_value) == (2, False, 0.1)

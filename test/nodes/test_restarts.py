@@ -1,6 +1,7 @@
 """Nodes that start in any order, or are killed in mid-run and started again."""
 
 import itertools
+import resource
 import signal
 import subprocess
 import sys
@@ -172,8 +173,8 @@ import os, sys
 from ltl_rl_planner.driving.mission import Mission
 from ltl_rl_planner.nodes import main
 os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-hear = Mission.hear
-Mission.hear = lambda mission, letter: 1 / 0 if "h" in letter.labels else hear(mission, letter)
+observe = Mission.observe
+Mission.observe = lambda mission, observation: 1 / 0 if "h" in observation.labels else observe(mission, observation)
 sys.exit(main.planner())
 """
 
@@ -192,6 +193,33 @@ def test_a_real_robot_needs_somewhere_to_note_a_violation(graph):
     (graph.folder / "file").touch()
     planner = graph.node("planner", "--task=template", "--mode=robot", f"--store={graph.folder}/file")
     assert (planner.wait(30), "store, where the planner must note" in planner.log.read_text()) == (2, True)
+
+
+def fill_the_disk(process):
+    """From now on the system fails every write of that process to a file."""
+    resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+
+
+def test_it_does_not_move_while_its_logbook_cannot_be_written(graph):
+    rig = Rig(graph)
+    rig.ready()
+    fill_the_disk(rig.nodes["planner"])
+    for _ in range(2):
+        refusal = rig.command("start")
+        assert not refusal.success
+        assert "cannot be written" in refusal.message
+    assert not any(map(speed, rig.velocities))
+    resource.prlimit(rig.nodes["planner"].pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    rig.go()
+
+
+def test_a_violation_that_could_not_be_written_still_needs_a_reset_after_a_relaunch(graph):
+    rig = Rig(graph)
+    rig.go()
+    fill_the_disk(rig.nodes["planner"])
+    violate(rig)
+    assert restart(rig, *EVERY_NODE, number=signal.SIGINT).code == "history_lost"
+    assert not rig.command("start").success
 
 
 def test_a_node_ends_cleanly_however_often_it_is_told_to(graph):

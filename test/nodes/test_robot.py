@@ -1,20 +1,19 @@
 """A real robot's nodes at work."""
 
-import math
 import signal
 import time
 
 import numpy as np
 import pytest
 import yaml
-from geometry_msgs.msg import PoseStamped, TransformStamped, TwistStamped
+from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
 from helpers import write_task
 from ltl_rl_msgs.msg import Labels
 from monitor import box_clearance, map_clearance
-from rclpy.action import ActionServer, CancelResponse
+from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.task import Future
-from robot_rig import LAYOUT, TIMEOUT, Rig, speed
+from robot_rig import LAYOUT, MovingRig, Rig, speed
 from ros_graph import LATCHED, wait_for
 
 from ltl_rl_planner import Experience, load_task
@@ -74,6 +73,24 @@ def test_a_real_robot_refuses_the_papers_objective_and_another_tasks_policy(grap
     assert (planner.wait(30), "another task" in planner.log.read_text()) == (2, True)
 
 
+def test_a_real_robot_refuses_to_continue_after_a_violation_unless_that_is_allowed(graph):
+    arguments = "--task=template", "--mode=robot", "--set=on_violation=continue"
+    planner = graph.node("planner", *arguments)
+    assert planner.wait(30) == 2
+    assert "robot.allow_continue_on_violation" in planner.log.read_text()
+    planner = graph.node("planner", *arguments, "--allow-continue-on-violation=true")
+    wait_for(lambda: "Waiting" in planner.log.read_text())
+
+
+def test_a_trainer_whose_file_has_another_formula_is_refused(graph):
+    task = write_task(graph.folder, "F g", LAYOUT, world={"execution_probability": 1}, signals={"bell": {}})
+    for node in "gridworld", "trainer":
+        graph.node(node, f"--task={task}", "--mode=robot")
+    rig = Rig(graph, trains=True)
+    rig.statuses.until(lambda status: status.code == "policy_refused")
+    rig.says("fault", "the trainer and the planner disagree about the task")
+
+
 def test_cells_too_small_for_nav2s_tolerance_are_refused(graph):
     changes = "robot.drive=nav2", "robot.pose_source=pose", "world.cell_size=0.25"
     driver = graph.node("driver", "--task=template", *(f"--set={each}" for each in changes))
@@ -110,45 +127,19 @@ def test_the_policy_comes_from_a_trainer_that_shares_no_files(graph):
     rig.go()
 
 
-def test_the_pose_comes_from_tf_and_goes_stale_when_localisation_dies(graph):
-    tf2_ros = pytest.importorskip("tf2_ros", reason="tf2_ros comes with a ROS 2 installation")
-    broadcaster, localised = tf2_ros.TransformBroadcaster(graph.probe), [True]
-
-    def transform(parent, child, x, y, yaw, ahead=0):
-        message = TransformStamped(child_frame_id=child)
-        message.header.frame_id, message.header.stamp = parent, graph.probe.get_clock().now().to_msg()
-        message.header.stamp.sec += ahead
-        moved, turned = message.transform.translation, message.transform.rotation
-        moved.x, moved.y, turned.z, turned.w = x, y, math.sin(yaw / 2), math.cos(yaw / 2)
-        broadcaster.sendTransform(message)
-
-    def publish():
-        """Together they put the robot at (0.25, 0.75), facing +x. AMCL stamps its own a second ahead."""
-        transform("odom", "base_link", 0.75, 0.75, -math.pi / 2)
-        if localised[0]:
-            transform("map", "odom", 1.0, 0.0, math.pi / 2, ahead=1)
-            localised[1:] = [time.monotonic()]
-
-    graph.probe.create_timer(0.03, publish)
-    rig = Rig(graph, pose_source="tf")
-    rig.go()
-    assert rig.velocities[-1].twist.angular.z == pytest.approx(0, abs=1e-6)
-    localised[0] = False
-    assert rig.stopped_at() - localised[1] - 1 - TIMEOUT < 0.2
-    rig.says("fault", "TF (map to base_link) is stale")
-
-
 class Navigator:
     """A server of Nav2's own action type. The test says how each goal ends."""
 
-    def __init__(self, graph, kind):
-        self.kind, self.goals, self.executor = kind, [], graph.probe.executor
+    def __init__(self, graph):
+        self.kind = kind = pytest.importorskip("nav2_msgs.action", reason="nav2_msgs comes with Nav2").NavigateToPose
+        self.goals, self.executor, self.active = [], graph.probe.executor, True
         group = ReentrantCallbackGroup()
         self.server = ActionServer(
             graph.probe,
             kind,
             "/navigate_to_pose",
             self.execute,
+            goal_callback=lambda _: GoalResponse.ACCEPT if self.active else GoalResponse.REJECT,
             cancel_callback=lambda _: CancelResponse.ACCEPT,
             callback_group=group,
         )
@@ -164,9 +155,7 @@ class Navigator:
 
 
 def test_nav2_gets_a_goal_for_each_move_and_a_cancel_for_each_stop(graph):
-    navigator = Navigator(
-        graph, pytest.importorskip("nav2_msgs.action", reason="nav2_msgs comes with Nav2").NavigateToPose
-    )
+    navigator = Navigator(graph)
     rig = Rig(graph, drive="nav2")
     rig.ready()
     rig.command("start")
@@ -186,3 +175,28 @@ def test_nav2_gets_a_goal_for_each_move_and_a_cancel_for_each_stop(graph):
     rig.nodes["driver"].terminate()
     wait_for(lambda: goal.is_cancel_requested, 0.2)
     assert not rig.velocities
+
+
+def test_an_inactive_nav2_is_a_named_fault_and_no_blocked_move(graph):
+    navigator, rig = Navigator(graph), Rig(graph, drive="nav2")
+    navigator.active = False
+    rig.ready()
+    rig.command("start")
+    rig.says("fault", "while it is inactive. Check its lifecycle manager; call `start`")
+    assert (rig.statuses[-1].code, rig.statuses[-1].steps) == ("nav2_unavailable", 0)
+    navigator.active = True
+    assert rig.command("start").success
+    assert navigator.goal(0)[2] == (0.9, 0.75)
+
+
+def test_a_frozen_pose_cancels_the_goal_once_nav2_has_commanded_too_much(graph):
+    navigator, rig = Navigator(graph), MovingRig(graph, drive="nav2", enable_stamped_cmd_vel=False)
+    controller, forwards = graph.probe.create_publisher(Twist, "/cmd_vel", 10), Twist()
+    rig.ready()
+    rig.command("start")
+    goal = navigator.goal(0)[0]
+    wait_for(lambda: controller.get_subscription_count() == 2)
+    rig.frozen, forwards.linear.x = True, 0.3
+    wait_for(lambda: controller.publish(forwards) or goal.is_cancel_requested, 5)
+    assert rig.true_pose[0] - rig.position[0] < 0.35 + 0.2 * 0.3
+    rig.has_code("motion_mismatch")

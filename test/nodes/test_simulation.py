@@ -10,6 +10,7 @@ import time
 
 import numpy as np
 import pytest
+from geometry_msgs.msg import TwistStamped
 from helpers import LEARNERS, write_task
 from ltl_rl_msgs.action import Train
 from ltl_rl_msgs.msg import Labels, Status
@@ -17,7 +18,7 @@ from ltl_rl_msgs.msg import Policy as PolicyMessage
 from ltl_rl_msgs.srv import Sample
 from nav_msgs.msg import OccupancyGrid
 from rclpy.action import ActionClient
-from ros_graph import LATCHED, wait_for
+from ros_graph import LATCHED, children, is_alive, wait_for
 from visualization_msgs.msg import MarkerArray
 
 from ltl_rl_planner import Policy, evaluate, load_task, train
@@ -90,26 +91,34 @@ def test_a_policy_that_falls_short_is_not_driven(graph):
     assert (code, "drive_short_policy" in log, "step 1" in log) == (3, True, False)
 
 
-def children(process):
-    with open(f"/proc/{process.pid}/task/{process.pid}/children") as listing:
-        return list(map(int, listing.read().split()))
-
-
 @pytest.mark.parametrize("moment", ["learning", "step 3"])
 def test_ctrl_c_ends_every_process(graph, moment):
     learner = "reduced_variance" if moment == "learning" else "model_based"
     run = graph.cli("run", "case2", "--laps=0", f"--learner={learner}")
     wait_for(lambda: moment in run.log.read_text())
-    nodes = children(run)
+    nodes = children(run.pid)
     os.killpg(run.pid, signal.SIGINT)
     assert (run.wait(10), len(nodes)) == (130, 4)
     assert not any(os.path.exists(f"/proc/{pid}") for pid in nodes)
 
 
+@pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGKILL])
+def test_no_node_outlives_the_command_and_the_base_is_stopped_first(graph, number):
+    task = write_task(graph.folder, "F g", [". " * 20 + "g"], world=CERTAIN)
+    velocities = graph.listen(TwistStamped, "/simulation/simulated_cmd_vel")
+    run = graph.cli("run", task, "--wheels")
+    velocities.until(lambda message: message.twist.linear.x > 0.15)
+    nodes = children(run.pid)
+    run.send_signal(number)
+    velocities.until(lambda message: message.twist.linear.x == 0, 0.2)
+    wait_for(lambda: not any(map(is_alive, nodes)), 10)
+    assert velocities[-1].twist.linear.x == 0
+
+
 def test_a_node_that_dies_ends_the_run(graph):
     run = graph.cli("run", "case2", "--laps=0", "--learner=model_based")
     wait_for(lambda: "step 3" in run.log.read_text())
-    os.kill(children(run)[0], signal.SIGKILL)
+    os.kill(children(run.pid)[0], signal.SIGKILL)
     code, log = finish(run)
     assert (code, "the gridworld ended" in log) == (1, True)
 
@@ -174,7 +183,7 @@ def test_the_trainer_lives_on_after_a_formula_past_a_limit(graph):
     for formula, limit in [
         ("F g1 & " * 2000 + "F g2", "10,000 characters"),
         (f"F({' | '.join(goals)})", "62 propositions"),
-        (" & ".join(f"F {goal}" for goal in goals[:30]), "5,000 states"),
+        (" & ".join(f"F {goal}" for goal in goals[:30]), "8 s of processor time"),
     ]:
         result = graph.set_formula(formula)
         assert (result.successful, limit in result.reason, graph.formula()) == (False, True, "F g1")
@@ -230,3 +239,10 @@ def test_the_robots_nodes_import_neither_torch_nor_spot():
     modules = ", ".join(f"ltl_rl_planner.nodes.{name}" for name in ("main", "planner", "labeller", "driver", "display"))
     program = f"import sys, {modules}; print(*{{'torch', 'spot'}} & {{*sys.modules}})"
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "\n"
+
+
+def test_a_full_store_keeps_the_policy_in_use_and_drops_the_last_runs(graph):
+    for seed in range(2):
+        assert finish(graph.cli("run", "case1", f"--seed={seed}", "--store-megabytes=0.001", *QUICK))[0] == 0
+    (summary,) = graph.folder.glob("ros/ltl_rl_planner/*/summary.json")
+    assert json.loads(summary.read_text())["seed"] == 1

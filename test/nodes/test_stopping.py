@@ -25,7 +25,6 @@ def without_actions_in_the_middle(policy):
     [
         ([(0.25, 1.2)], "fault", "off the map"),
         ([(0.75, 0.75), (1.15, 0.35)], "fault", "obstacle"),
-        ([(0.1, 0.75), (0.85, 0.75)], "fault", "jumped"),
         ([(math.nan, 0.75)], "fault", "not a number"),
         ([(0.75, 0.75), (0.75, 0.25)], "fault", "no action was learned"),
         ([(0.75, 0.75), (1.25, 0.75)], "done", "the task is met"),

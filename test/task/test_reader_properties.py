@@ -5,6 +5,7 @@ import random
 import yaml
 
 from ltl_rl_planner import InputError
+from ltl_rl_planner.task.params_file import Recipient
 from ltl_rl_planner.task.reader import PACKAGED, read_settings
 from ltl_rl_planner.task.site import load_site
 
@@ -52,7 +53,9 @@ def as_a_file(draw, values):
     """Each key nested to any depth, and under any node's name."""
     tree = {}
     for key, value in draw.sample(sorted(values.items()), len(values)):
-        branch = tree.setdefault(draw.choice(["/**", "planner", "/tb1/trainer"]), {}).setdefault("ros__parameters", {})
+        branch = tree.setdefault(draw.choice(["/**", "/*/planner", "/tb1/trainer"]), {}).setdefault(
+            "ros__parameters", {}
+        )
         parts = key.split(".")
         for _ in range(draw.randrange(len(parts))):
             branch = branch.setdefault(parts.pop(0), {})
@@ -82,7 +85,7 @@ def test_settings_read_back_however_they_are_written(tmp_path):
     for _ in range(300):
         values = random_values(draw)
         path.write_bytes(as_a_file(draw, values))
-        settings = read_settings([path], {}).model_dump(mode="json")
+        settings = read_settings([path], {}, Recipient("tb1"))[0].model_dump(mode="json")
         for key, value in values.items():
             read = settings
             for part in key.split("."):

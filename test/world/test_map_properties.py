@@ -16,11 +16,14 @@ def nav2_reads(grey, alpha, mode, negate, free, occupied):
     darkness = grey / 255 if negate else 1 - grey / 255
     if mode == "raw":
         return grey if grey <= 100 else -1
-    if alpha < 255 or (mode == "trinary" and grey == 205 and darkness <= free):
+    if alpha < 255:
         return -1
     if darkness >= occupied or darkness <= free:
-        return 100 * (darkness >= occupied)
-    return round(100 * (darkness - free) / (occupied - free)) if mode == "scale" else -1
+        value = 100 * (darkness >= occupied)
+    else:
+        value = round(100 * (darkness - free) / (occupied - free)) if mode == "scale" else -1
+    unexplored = 200 <= (255 - grey if negate else grey) <= 210  # Unlike Nav2, it never takes these greys for free.
+    return -1 if value == 0 and unexplored else value
 
 
 def test_every_pixel_means_what_it_does_to_nav2(tmp_path):

@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 import yaml
 from helpers import REFERENCE, box, needs_reference, write_map
+from PIL import Image
 
 from ltl_rl_planner import InputError, load_task
-from ltl_rl_planner.analysis.keepout import always_forbidden
-from ltl_rl_planner.world.occupancy import OccupancyMap, cut_into_cells, read_map, write_mask
+from ltl_rl_planner.cli import main
+from ltl_rl_planner.world.occupancy import OccupancyMap, cut_into_cells, read_map
 
 
 def map_task(folder, formula, regions, pixels=None, **world):
@@ -31,8 +32,8 @@ def test_the_images_top_row_is_the_largest_y(tmp_path, suffix):
 @pytest.mark.parametrize(
     ("pixels", "keys", "expected"),
     [
-        ([[0, 89, 90, 205, 206]], {}, [100, 100, -1, -1, 0]),
-        ([[205, 206, 200]], {"free_thresh": 0.25}, [-1, 0, 0]),
+        ([[0, 89, 90, 205, 206]], {}, [100, 100, -1, -1, -1]),
+        ([[205, 206, 200, 199, 211]], {"free_thresh": 0.25}, [-1, -1, -1, 0, 0]),
         ([[0, 255, 128]], {"negate": 1}, [0, 100, -1]),
         ([[0, 255]], {"negate": True}, [0, 100]),
         ([[255, 153, 0]], {"mode": "Scale", "free_thresh": 0.2, "occupied_thresh": 0.6}, [0, 50, 100]),
@@ -124,10 +125,25 @@ def test_a_mask_has_its_own_origin_and_its_unknown_is_unrestricted(tmp_path):
 
 def test_the_keepout_mask_has_what_is_always_forbidden_and_reads_back(tmp_path):
     regions = {"dock": box(0, 0, 0.5, 0.5), "shelf": box(3, 2, 3.5, 2.5), "lane": box(2, 0, 2.5, 1)}
-    task = map_task(tmp_path, "(!shelf U dock) & GF shelf & G !lane", regions)
-    write_mask(tmp_path / "keepout.yaml", task.world.grid, always_forbidden(task))
+    map_task(tmp_path, "(!shelf U dock) & GF shelf & G !lane", regions)
+    main(["export", str(tmp_path / "task.yaml"), "--keepout", str(tmp_path / "keepout.yaml")])
     again = map_task(tmp_path, "G !out", {"out": {"mask": "keepout.yaml"}})
     assert centres(again, "out") == {(2.25, 0.25), (2.25, 0.75)}
+
+
+@pytest.mark.parametrize("formula", ["GF a & G !stairs", "GF a & G !(stairs & floor)"])
+def test_the_keepout_mask_covers_a_hazard_that_holds_no_free_cell_at_the_maps_resolution(tmp_path, formula):
+    stairwell = np.full((30, 40), 254, np.uint8)
+    stairwell[[9, 19], 20:] = 0  # Walls along y = 2.05 and y = 1.05.
+    regions = {"a": box(0.5, 2, 1, 2.5), "stairs": box(3.0, 1.1, 4.0, 2.0), "floor": box(0, 0, 4, 3)}
+    assert (
+        not map_task(tmp_path, "GF a & G !stairs", regions, stairwell, robot_radius=0.22).world.regions["stairs"].any()
+    )
+    main(["export", str(tmp_path / "task.yaml"), "--formula", formula, "--keepout", str(tmp_path / "keepout.yaml")])
+    assert yaml.safe_load((tmp_path / "keepout.yaml").read_text())["resolution"] == 0.1
+    marked = np.asarray(Image.open(tmp_path / "keepout.pgm")) == 0
+    assert marked[10:19, 30:].all()
+    assert not marked[:, :27].any()
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""A letter on the wire: a pose, and labels with the same stamp."""
+"""An observation on the wire: a pose, and labels with the same stamp."""
 
 import time
 from collections import deque
@@ -8,52 +8,61 @@ from geometry_msgs.msg import PoseStamped
 from ltl_rl_msgs.msg import Labels
 from rclpy.time import Time
 
-from ..driving.mission import Letter
-from .task_node import LETTERS, TaskNode
+from ..driving.observation import Observation
+from ..driving.reasons import Cause, Reason
+from ..driving.transforms import MAX_COORDINATE
+from .task_node import OBSERVATIONS, TaskNode
 
 
-class LetterPublisher:
+class ObservationPublisher:
     def __init__(self, node: TaskNode) -> None:
         self._node, self._nanoseconds = node, 0
-        self._poses = node.create_publisher(PoseStamped, "pose", LETTERS)
-        self._labels = node.create_publisher(Labels, "labels", LETTERS)
+        self._poses = node.create_publisher(PoseStamped, "pose", OBSERVATIONS)
+        self._labels = node.create_publisher(Labels, "labels", OBSERVATIONS)
 
-    def publish(self, letter: Letter) -> None:
-        """The pose is the centre of the letter's cell. Stamps never repeat, even if the clock stands."""
+    def publish(self, observation: Observation) -> None:
+        """The pose is the centre of the observation's cell. Stamps never repeat, even if the clock stands."""
         node, pose = self._node, PoseStamped()
         self._nanoseconds = max(self._nanoseconds + 1, node.get_clock().now().nanoseconds)
         pose.header.stamp = Time(nanoseconds=self._nanoseconds).to_msg()
         pose.header.frame_id = node.settings.robot.map_frame
-        pose.pose.position.x, pose.pose.position.y = node.grid.centre(*letter.place)
-        labels = Labels(header=pose.header, run=letter.run, move=letter.move, names=sorted(letter.labels))
-        labels.underway, labels.simulated = letter.underway, node.simulated
+        pose.pose.position.x, pose.pose.position.y = node.grid.centre(*observation.place)
+        labels = Labels(
+            header=pose.header, run=observation.run, move=observation.sequence, names=sorted(observation.labels)
+        )
+        labels.underway, labels.simulated = observation.underway, node.simulated
+        labels.jumped, labels.site = observation.jumped, observation.site
         self._poses.publish(pose)
         self._labels.publish(labels)
 
 
-class LetterSubscriber:
-    """Pairs labels with their pose, whichever comes first. A letter with no pose on a free cell is lost."""
+class ObservationSubscriber:
+    """Pairs labels with their pose, whichever comes first. An observation with no pose on a free cell is lost."""
 
-    def __init__(self, node: TaskNode, hear: Callable[[Letter], None]) -> None:
+    def __init__(self, node: TaskNode, hear: Callable[[Observation], None]) -> None:
         self._node, self._hear = node, hear
         self._places: dict[tuple[int, int], tuple[int, int]] = {}
-        self._waiting: deque[Labels] = deque(maxlen=LETTERS.depth)
+        self._waiting: deque[Labels] = deque(maxlen=OBSERVATIONS.depth)
         self._waiting_since = 0.0
         self._newest: Labels | None = None  # Of those paired. The pose of a repeat may be long forgotten.
-        node.create_subscription(PoseStamped, "pose", self._on_pose, LETTERS)
-        node.create_subscription(Labels, "labels", self._on_labels, LETTERS)
+        node.create_subscription(PoseStamped, "pose", self._on_pose, OBSERVATIONS)
+        node.create_subscription(Labels, "labels", self._on_labels, OBSERVATIONS)
 
     @property
-    def fault(self) -> str:
+    def fault(self) -> Reason | None:
         if self._waiting and time.monotonic() - self._waiting_since > self._node.settings.robot.planner_timeout:
-            return f"the labels of move {self._waiting[0].move} have no pose with their stamp on a free cell"
-        return ""
+            text = f"the labels of move {self._waiting[0].move} have no pose with their stamp on a free cell"
+            return Reason(Cause.POSE_INVALID, text)
+        return None
 
     def _on_pose(self, pose: PoseStamped) -> None:
         grid, point = self._node.grid, pose.pose.position
-        if abs(point.x) + abs(point.y) < 1e9 and grid.number(*(place := grid.place_at(point.x, point.y))) >= 0:
+        if (
+            abs(point.x) + abs(point.y) < MAX_COORDINATE
+            and grid.number(*(place := grid.place_at(point.x, point.y))) >= 0
+        ):
             self._places[_stamp(pose)] = place
-            if len(self._places) > 2 * LETTERS.depth:
+            if len(self._places) > 2 * OBSERVATIONS.depth:
                 del self._places[next(iter(self._places))]
             self._pair()
         else:
@@ -74,9 +83,8 @@ class LetterSubscriber:
             while self._waiting.popleft() is not labels:
                 pass
             self._newest, self._waiting_since = labels, time.monotonic()
-            self._hear(
-                Letter(labels.run, labels.move, self._places[_stamp(labels)], frozenset(labels.names), labels.underway)
-            )
+            place, names = self._places[_stamp(labels)], frozenset(labels.names)
+            self._hear(Observation(labels.run, labels.move, place, names, labels.underway, labels.jumped, labels.site))
 
 
 def _stamp(message: PoseStamped | Labels) -> tuple[int, int]:

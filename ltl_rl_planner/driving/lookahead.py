@@ -1,0 +1,65 @@
+"""What a policy foresees around a robot whose moves do not slip."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..policy import Policy
+from .observation import Observation, Place
+
+_LONGEST_RUN = 8  # Cells.
+
+
+class Guard(NamedTuple):
+    """What the labeller must report at once, and not only when the move ends."""
+
+    cells: list[int]  # Those around the robot that it would be a violation to enter.
+    valuations: list[int]  # The values of the signals that would make a new violation here or next door.
+
+
+def guard(policy: Policy, automaton_state: int, here: Observation, action: int | None) -> Guard:
+    world, (row, column) = policy.world, here.place
+    assert world.grid is not None and world.aims is not None
+    near = world.grid.numbers[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2]
+    near, signals = near[near >= 0], world.state(0, here.labels)
+    violating = policy.violating(automaton_state).reshape(world.cells, world.valuations)
+    cells = near[violating[near, signals]].tolist()
+    if not world.signals:
+        return Guard(cells, [])
+    urgent = (violating[near] & ~violating[near, signals, None]).any(axis=0)
+    if violating[cell := world.grid.number(row, column), signals]:
+        # The robot must move on, so ending its move here would itself be a violation. Do so only if one is certain.
+        urgent &= violating[cell if action is None else world.aims[cell, action]]
+    return Guard(cells, np.flatnonzero(urgent).tolist())
+
+
+def straight_run(policy: Policy, automaton_state: int, here: Observation) -> list[Place]:
+    """The robot's place, the cell that its action aims at, and those that the same action then leads to."""
+    world = policy.world
+    assert world.grid is not None and world.aims is not None
+    cells, signals = [world.grid.number(*here.place)], world.state(0, here.labels)
+    first = state = cells[0] * world.valuations + signals
+    action = policy.actions[first, automaton_state]
+    # A cell with other labels may change the automaton's state, so the look ahead ends there.
+    while policy.actions[state, automaton_state] == action and policy.letters[state] == policy.letters[first]:
+        cells.append(int(world.aims[cells[-1], action]))
+        state = cells[-1] * world.valuations + signals
+        if cells[-1] == cells[-2] or len(cells) == _LONGEST_RUN:
+            break
+    return [(row, column) for row, column in world.grid.places[cells].tolist()]
+
+
+def waits_for_a_slip(policy: Policy) -> int | None:
+    """A cell from which the policy, run from its start, gets nowhere unless a move goes astray."""
+    world, seen = policy.world, dict[tuple[int, int], int]()
+    assert world.aims is not None
+    cell, memory, laps = world.start, policy.initial_memory, 0
+    while True:
+        step = policy.observe(memory, cell, world.labels(cell * world.valuations))
+        if step.finished or step.stuck or step.action is None:
+            return None
+        laps += step.accepted
+        if (cell, step.memory) in seen:
+            return cell if seen[cell, step.memory] == laps and step.action.value != world.stay else None
+        seen[cell, step.memory] = laps
+        cell, memory = int(world.aims[cell, step.action.value]), step.memory

@@ -1,0 +1,51 @@
+"""Why a robot stands. To add a cause, name it here and in docs/robot.md, and return it from a node's `fault`."""
+
+from enum import Enum
+from typing import NamedTuple
+
+
+class Cause(str, Enum):
+    """The `code` of Status.msg."""
+
+    # Nothing is wrong.
+    NO_POLICY = "no_policy"
+    NO_POSE = "no_pose"
+    DISARMED = "disarmed"
+    PAUSED = "paused"
+    INTERRUPTED = "interrupted"
+    TASK_MET = "task_met"
+    LAPS_DRIVEN = "laps_driven"
+    # The task.
+    VIOLATION = "violation"
+    ALREADY_VIOLATED = "already_violated"
+    DEAD_END = "dead_end"
+    POLICY_REFUSED = "policy_refused"
+    MOVES_UNSEEN = "moves_unseen"
+    UNKNOWN_LABEL = "unknown_label"
+    HISTORY_LOST = "history_lost"
+    # The robot.
+    POSE_STALE = "pose_stale"
+    POSE_INVALID = "pose_invalid"
+    POSE_NOT_FREE = "pose_not_free"
+    POSE_JUMPED = "pose_jumped"
+    MOTION_MISMATCH = "motion_mismatch"
+    NO_PROGRESS = "no_progress"
+    SIGNAL_LOST = "signal_lost"
+    SIGNAL_INVALID = "signal_invalid"
+    BASE_NOT_LISTENING = "base_not_listening"
+    NAV2_UNAVAILABLE = "nav2_unavailable"
+    # The nodes.
+    NODE_SILENT = "node_silent"
+    NODE_SUSPENDED = "node_suspended"
+    NODE_DUPLICATED = "node_duplicated"
+    NODE_FAULT = "node_fault"  # From a user's own labeller or driver, which gave no code.
+    TASK_MISMATCH = "task_mismatch"
+    LOGBOOK_FAILED = "logbook_failed"
+
+
+class Reason(NamedTuple):
+    cause: Cause
+    text: str
+
+    def then(self, remedy: str) -> "Reason":
+        return Reason(self.cause, f"{self.text}; {remedy}")
