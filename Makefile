@@ -4,7 +4,7 @@ export PATH := $(VENV)/bin:$(PATH)
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 export ROS_DOMAIN_ID ?= 17
 
-.PHONY: setup demo warehouse test lint bench reproduce clean
+.PHONY: setup demo warehouse test quick lint bench reproduce clean
 
 setup: .venv/.messages install/.built
 
@@ -14,8 +14,11 @@ demo: setup
 warehouse: setup
 	ltl-rl run warehouse --wheels
 
-test: setup lint
-	. install/setup.sh && pytest
+test: quick
+	. install/setup.sh && pytest -n 2 --dist worksteal -m ros
+
+quick: setup lint
+	OMP_NUM_THREADS=1 pytest -n 2 --dist worksteal -m "not ros"
 
 lint: .venv/.test-tools
 	ruff check .

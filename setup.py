@@ -1,9 +1,11 @@
 from glob import glob
+from pathlib import Path
 
 from setuptools import find_packages, setup
 
 NAME = "ltl_rl_planner"
 NODES = ["gridworld", "trainer", "planner", "labeller", "driver", "display", "base_simulator"]
+ROBOT = Path(__file__).resolve().with_name("requirements-robot.txt").read_text().splitlines()
 
 setup(
     name=NAME,
@@ -20,16 +22,12 @@ setup(
         (f"share/{NAME}/launch", glob("launch/*.launch.py")),
     ],
     install_requires=[
+        *(line for line in ROBOT if not line.startswith("#")),
         "jinja2>=3",
         "joblib>=1.3",
         "matplotlib>=3.7",
-        "numpy>=1.26",
-        "pillow>=10",
-        "pydantic>=2.5",
-        "pyyaml>=6",
         "scipy>=1.11",
-        "shapely>=2",
-        "spottl>=2.13",
+        "spottl>=2.13; platform_machine == 'x86_64'",  # It has no other build. Elsewhere, use conda-forge's spot.
         "torch>=2.4",
         "tqdm>=4.60",
     ],
@@ -37,7 +35,7 @@ setup(
     entry_points={
         "console_scripts": [
             f"ltl-rl = {NAME}.cli:main",
-            *(f"{node} = {NAME}.nodes.main:{node}" for node in NODES),
+            *(f"{node} = {NAME}.ros.main:{node}" for node in NODES),
         ]
     },
 )

@@ -9,9 +9,8 @@ import tempfile
 import time
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
-from helpers import random_task
-from storm import storm_probability
+from testkit.storm import storm_probability
+from testkit.tasks import random_task
 
 from ltl_rl_planner import train
 from ltl_rl_planner.analysis.prism import chain_model, world_model

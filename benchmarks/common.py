@@ -2,16 +2,13 @@
 
 import multiprocessing
 import resource
-import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from ltl_rl_planner.analysis.figures import measure
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
+from ltl_rl_planner.analysis.metrics import measure
 
 
 class Row(NamedTuple):
@@ -19,11 +16,9 @@ class Row(NamedTuple):
     ours: str
     peer: str
     ratio: str
-    goal: str
-    met: bool
 
     def __str__(self):
-        return f"| {' | '.join(self[:-1])} | {'met' if self.met else '**missed**'} |"
+        return f"| {' | '.join(self)} |"
 
 
 def _with_memory(function, arguments):
@@ -43,4 +38,6 @@ def isolated(function, *arguments):
 
 def score(task, choose):
     """The exact figures of any policy, given as a function from arrays of world and automaton states to actions."""
-    return measure(task.true_product, np.asarray(choose(task.space.state, task.space.memory)), task.rewards)
+    return measure(
+        task.true_product, np.asarray(choose(task.space.world_state, task.space.automaton_state)), task.rewards
+    )

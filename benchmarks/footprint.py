@@ -11,10 +11,8 @@ from pathlib import Path
 import numpy as np
 import yaml
 from geometry_msgs.msg import PoseStamped
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
-from monitor import box_clearance, map_clearance
-from ros_graph import Graph
+from testkit.footprint import box_clearance, map_clearance
+from testkit.ros_graph import Graph
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("task", type=Path)

@@ -3,16 +3,13 @@
 python benchmarks/live.py
 """
 
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 from ltl_rl_msgs.msg import Status
+from testkit.ros_graph import LATCHED, Graph
 from visualization_msgs.msg import MarkerArray
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
-from ros_graph import LATCHED, Graph
 
 
 def measure(graph, cell_size):

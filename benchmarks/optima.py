@@ -1,6 +1,6 @@
 """Both learners on tasks with known optima, over ten seeds.
 
-python benchmarks/optima.py FOLDER/optima.json     (a task file's name, to its best satisfaction probability)
+python benchmarks/optima.py [optima.json]     (a task file's name, to its best satisfaction probability)
 """
 
 import json
@@ -21,7 +21,9 @@ print(
     " | ".join(f"`{name}`: seeds within 0.01, worst, slowest" for name in LEARNERS),
     "|\n|---|---|---|---|",
 )
-for name, optimum in json.loads((listing := Path(sys.argv[1])).read_text()).items():
+for name, optimum in json.loads(
+    (listing := Path(*sys.argv[1:] or [Path(__file__).parent, "tasks/optima.json"])).read_text()
+).items():
     cells = []
     for learner in LEARNERS:
         results = runs(listing.parent / name, learner=learner)

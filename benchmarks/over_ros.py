@@ -20,10 +20,10 @@ from ltl_rl_msgs.msg import Action, Labels, Status
 from rclpy.executors import SingleThreadedExecutor
 
 from ltl_rl_planner import load_task, train
-from ltl_rl_planner.nodes.task_node import OBSERVATIONS
+from ltl_rl_planner.ros.task_node import OBSERVATIONS
 from ltl_rl_planner.world.simulator import Simulator
 
-NODES = sys.executable, "-m", "ltl_rl_planner.nodes"
+NODES = sys.executable, "-m", "ltl_rl_planner.ros"
 
 
 @contextmanager

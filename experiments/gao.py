@@ -1,4 +1,4 @@
-"""Figures 1 to 7 of Gao et al."""
+"""Metrics 1 to 7 of Gao et al."""
 
 import time
 from dataclasses import replace
@@ -10,15 +10,15 @@ import torch
 from plotting import SEEDS, TUNING_SEED, band, each, panels
 
 from ltl_rl_planner import load_task, train
-from ltl_rl_planner.analysis.figures import measure
+from ltl_rl_planner.analysis.metrics import measure
 from ltl_rl_planner.learning.momentum import Momentum
 from ltl_rl_planner.learning.network import QNetwork
 from ltl_rl_planner.learning.reduced_variance import PrimalDual
 from ltl_rl_planner.learning.sgd import Sgd
 from ltl_rl_planner.learning.targets import Targets, lay_out
-from ltl_rl_planner.planning.objective import plan
-from ltl_rl_planner.planning.process import evaluate
+from ltl_rl_planner.planning.objectives import plan
 from ltl_rl_planner.planning.product import build_product
+from ltl_rl_planner.planning.solvers.policy_iteration import evaluate
 from ltl_rl_planner.report.pictures import policy_figure, save, world_figure
 from ltl_rl_planner.world.simulator import Simulator
 
@@ -54,7 +54,7 @@ def learning_run(case, method, step, seed):
     best = measure(product, plan(product, "paper", task.rewards).actions, task.rewards).paper_return
     used = PRINTED["transitions"] if method == "as printed" else experience.samples
     points = [(point.passes, point.seconds, point.actions) for point in result.curve]
-    points = points or [(1, result.summary["train_seconds"], result.policy.actions[space.state, space.memory])]
+    points = points or [(1, result.summary["train_seconds"], space.gather(result.policy.actions))]
     return np.array([(n * used, t, measure(product, a, task.rewards).paper_return / best - 1) for n, t, a in points])
 
 
@@ -89,13 +89,11 @@ def evaluation_run(kind, seed):
     torch.set_num_threads(1)
     task, cpu = load_task("case2"), torch.device("cpu")
     true_objective, solution = plan(task.true_product, "paper", task.rewards)
-    truth = evaluate(true_objective.process, solution.actions).values
+    truth = evaluate(true_objective.mdp, solution.actions).values
     estimated = build_product(task.space, samples(task, seed).estimate(task.world, task.dynamics.flips))
     objective = plan(estimated, "paper", task.rewards).objective
     only_the_policy = np.arange(task.space.actions)[:, None] == solution.actions
-    objective = replace(
-        objective, process=replace(objective.process, allowed=objective.process.allowed & only_the_policy)
-    )
+    objective = replace(objective, mdp=replace(objective.mdp, allowed=objective.mdp.allowed & only_the_policy))
     targets = Targets(objective, heads := lay_out(objective, 240), cpu)
     network = QNetwork(heads.shape[0], (400, 300), heads.shape[1], seed, cpu)
     optimiser, started, rows = kind(network, targets.mask, seed), time.perf_counter(), []

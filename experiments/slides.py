@@ -8,7 +8,7 @@ from counterexamples import spiral, squared_values, star, theta_to_two_theta
 from plotting import SEEDS, TUNING_SEED, band, each, panels
 
 from ltl_rl_planner import ProductEnv, load_task
-from ltl_rl_planner.analysis.figures import measure
+from ltl_rl_planner.analysis.metrics import measure
 from ltl_rl_planner.learning.coupled import Coupled
 from ltl_rl_planner.report.pictures import save
 

@@ -1,6 +1,6 @@
 """Gao et al.'s case study I, in the gridworld."""
 
-from ltl_rl_planner.nodes.launching import describe
+from ltl_rl_planner.ros.launch.description import describe
 
 
 def generate_launch_description():

@@ -5,30 +5,31 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .analysis.verdict import Verdict, evaluate
-    from .batch import train_many
     from .environments.episodes import train_on_env
     from .environments.product_env import ProductEnv
     from .errors import InputError
-    from .policy import Policy
+    from .policy.table import Policy
     from .task.mdp import mdp_task
     from .task.task import Task, load_task
-    from .training import Result, train
+    from .training.batch import train_many
+    from .training.pipeline import train
+    from .training.result import Result
     from .world.experience import Experience
 
 # Names load on first use, so that a robot that only runs a policy imports NumPy alone.
 _HOMES = {
     "Experience": "world.experience",
     "InputError": "errors",
-    "Policy": "policy",
+    "Policy": "policy.table",
     "ProductEnv": "environments.product_env",
-    "Result": "training",
+    "Result": "training.result",
     "Task": "task.task",
     "Verdict": "analysis.verdict",
     "evaluate": "analysis.verdict",
     "load_task": "task.task",
     "mdp_task": "task.mdp",
-    "train": "training",
-    "train_many": "batch",
+    "train": "training.pipeline",
+    "train_many": "training.batch",
     "train_on_env": "environments.episodes",
 }
 __all__ = [

@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 class InputError(ValueError):
-    """Something that the user supplied is wrong. The message names the cause and the mend."""
+    """Something that the user supplied is wrong. The message names the cause and the hint."""
 
 
 @contextmanager
@@ -36,3 +36,11 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     if nearest := get_close_matches(word.lower(), by_lower_case, n=1):
         return f"Did you mean '{by_lower_case[nearest[0]]}'?"
     return f"The choices are: {', '.join(sorted(by_lower_case.values())) or 'none'}."
+
+
+def missing_library(error: ModuleNotFoundError) -> str:
+    """For an install that can only drive."""
+    return (
+        f"this needs the library '{error.name}', which is not installed. Run `pip install .` in the clone to train "
+        "here. A robot that only drives takes `policy:=FILE` or `train:=false`"
+    )

@@ -1,10 +1,17 @@
 import pytest
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "graph" in item.fixturenames:
+            item.add_marker(pytest.mark.ros)
+
+
 @pytest.fixture
 def graph(tmp_path):
     """No process that a test starts may end in a traceback."""
-    from ros_graph import Graph
+    from testkit.ros_graph import Graph
 
     graph = Graph(tmp_path)
     yield graph

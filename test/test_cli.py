@@ -1,12 +1,13 @@
 import json
+import os
 import re
 import subprocess
 import sys
 
 import pytest
 import spot
-from helpers import write_task
-from typed_inputs import every_typed_input
+from testkit.tasks import write_task
+from testkit.typed_inputs import every_typed_input
 
 from ltl_rl_planner.cli import main
 
@@ -41,11 +42,14 @@ def test_check_loads_neither_torch_nor_ros():
 def test_train_saves_a_policy_that_evaluate_judges_alike(run, tmp_path):
     code, output = run("train", "case1", "--out", tmp_path, "--objective", "safest", "--learner", "model_based")
     summary = json.loads((tmp_path / "summary.json").read_text())
-    assert (code, summary["objective"], "Verdict (exact)" in output) == (0, "safest", True)
+    assert code == 0
+    assert summary["objective"] == "safest"
+    assert "Verdict (exact)" in output
     assert summary["samples"] > 0
     assert summary["train_seconds"] > 0
     code, output = run("evaluate", "case1", tmp_path / "policy.npz", "--json")
-    assert (code, json.loads(output)) == (0, summary["verdict"])
+    assert code == 0
+    assert json.loads(output) == summary["verdict"]
     assert run("evaluate", "case2", tmp_path / "policy.npz")[0] == 2
 
 
@@ -54,7 +58,9 @@ def test_a_copied_task_with_another_formula_trains_from_saved_experience(run, tm
     layout = ["C . . . B", ". . C C .", ". . . . .", ". . . . .", "A . C . T"]
     task = write_task(tmp_path, "F B & G !C", layout, (0, 1), {"can_stay": False})
     code, output = run("train", task, "--out", tmp_path / "second", "--experience", tmp_path / "first/experience.npz")
-    assert (code, "(0 new)" in output, "estimate" in output) == (0, True, True)
+    assert code == 0
+    assert "(0 new)" in output
+    assert "estimate" in output
 
 
 def test_a_sweep_trains_each_formula_and_seed_as_train_would(run, tmp_path):
@@ -68,7 +74,8 @@ def test_a_sweep_trains_each_formula_and_seed_as_train_would(run, tmp_path):
 
 def test_a_policy_that_falls_short_says_so_and_exits_with_3(run, tmp_path):
     code, output = run("train", "case2", "--out", tmp_path, "--set", "training.max_passes=3")
-    assert (code, "falls short" in output) == (3, True)
+    assert code == 3
+    assert "falls short" in output
 
 
 @pytest.mark.parametrize(
@@ -86,7 +93,8 @@ def test_a_policy_that_falls_short_says_so_and_exits_with_3(run, tmp_path):
 def test_bad_input_exits_with_2_and_leaves_the_saved_policy_alone(run, tmp_path, arguments, message):
     (tmp_path / "policy.npz").write_bytes(b"saved")
     code, output = run("train", *arguments, "--out", tmp_path)
-    assert (code, message in output) == (2, True)
+    assert code == 2
+    assert message in output
     assert [each.read_bytes() for each in tmp_path.iterdir()] == [b"saved"]
 
 
@@ -96,7 +104,9 @@ def test_bad_input_exits_with_2_and_leaves_the_saved_policy_alone(run, tmp_path,
 def test_an_export_to_a_name_that_cannot_serve_is_refused(run, tmp_path, monkeypatch, option, name, message):
     monkeypatch.chdir(tmp_path)
     code, output = run("export", "case1", option, name)
-    assert (code, message in output, list(tmp_path.iterdir())) == (2, True, [])
+    assert code == 2
+    assert message in output
+    assert list(tmp_path.iterdir()) == []
 
 
 @pytest.mark.parametrize(("missing", "mend"), [("rclpy", "make setup"), ("ltl_rl_msgs", "ln -s")])
@@ -106,7 +116,8 @@ def test_a_run_without_ros_or_the_messages_names_the_mend(run, monkeypatch, miss
     for name in missing, f"{missing}.msg":
         monkeypatch.setitem(sys.modules, name, None)
     code, output = run("run", "case1")
-    assert (code, mend in output) == (2, True)
+    assert code == 2
+    assert mend in output
 
 
 def test_a_tilde_is_the_home_folder(run, tmp_path, monkeypatch):
@@ -130,3 +141,24 @@ def test_no_label_of_a_prism_model_is_a_keyword_or_repeats_another(run, tmp_path
     assert run("export", task, "--prism", tmp_path / "world.prism")[0] == 0
     labels = re.findall(r'label "(.*)"', (tmp_path / "world.prism").read_text())
     assert labels == ["init_", "A_", "C__", "C_", "module_", "_e9__", "_e9_", "goal"]
+
+
+@pytest.mark.parametrize(
+    ("library", "failure", "hint"),
+    [
+        (
+            "spot",
+            "ImportError('libspot.so.0: wrong ELF class')",
+            "wrong ELF class). On x86-64, run `pip install spottl`",
+        ),
+        ("torch", "ModuleNotFoundError(name='torch')", "needs the library 'torch'"),
+    ],
+)
+def test_a_library_that_cannot_load_is_named_with_the_way_to_get_it(tmp_path, library, failure, hint):
+    (tmp_path / f"{library}.py").write_text(f"raise {failure}")
+    command = sys.executable, "-m", "ltl_rl_planner.cli", "train", "case1", "--out", tmp_path / "out"
+    path = os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")])
+    ended = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"PYTHONPATH": path})
+    assert ended.returncode == 2
+    assert hint in ended.stderr
+    assert "Traceback" not in ended.stderr

@@ -9,8 +9,8 @@ import pytest
 
 from ltl_rl_planner import load_task
 from ltl_rl_planner.cli import main
-from ltl_rl_planner.documents import _keys
 from ltl_rl_planner.driving.reasons import Cause
+from ltl_rl_planner.storage.validation import _keys
 from ltl_rl_planner.task.reader import PACKAGED
 from ltl_rl_planner.task.schema import Settings
 

@@ -4,10 +4,10 @@ import random
 
 import numpy as np
 import pytest
-from helpers import random_task
+from testkit.tasks import random_task
 
 from ltl_rl_planner import Experience, InputError, Policy, load_task, train
-from ltl_rl_planner.files import pack, unpack
+from ltl_rl_planner.storage.archive import pack, unpack
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -18,7 +18,8 @@ def test_saved_results_read_back_whole_and_act_alike(tmp_path, seed):
     result.save(tmp_path)
     policy, experience = Policy.load(tmp_path / "policy.npz"), Experience.load(tmp_path / "experience.npz", world)
     assert policy.to_bytes() == result.policy.to_bytes()
-    assert (policy.world.fingerprint, policy.shortfall) == (world.fingerprint, result.policy.shortfall)
+    assert policy.world.fingerprint == world.fingerprint
+    assert policy.shortfall == result.policy.shortfall
     for state, memory in np.ndindex(policy.actions.shape):
         letter = memory, state // world.valuations, world.labels(state)
         assert policy.observe(*letter) == result.policy.observe(*letter)

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import write_map, write_task
 from PIL import Image
+from testkit.tasks import write_map, write_task
 
 from ltl_rl_planner import InputError, load_task, train
 
@@ -137,7 +137,8 @@ def test_input_past_a_limit_is_refused_in_under_a_gigabyte(tmp_path, limit):
     )
     command = "-m", "ltl_rl_planner.cli", "train", *arguments(tmp_path), "--out", tmp_path / "out"
     ended = subprocess.run([sys.executable, "-c", program, *command], capture_output=True, text=True)
-    assert (ended.returncode, message in ended.stderr) == (2, True), ended.stderr
+    assert ended.returncode == 2, ended.stderr
+    assert message in ended.stderr, ended.stderr
     assert 1024 * int(ended.stdout.split()[-1]) < 10**9
 
 

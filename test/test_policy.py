@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from ltl_rl_planner import Experience, InputError, Policy, evaluate, load_task, train
-from ltl_rl_planner.files import pack, unpack
+from ltl_rl_planner.storage.archive import pack, unpack
 
 RELEASED = Path(__file__).parent / "released"
 
@@ -24,9 +24,13 @@ def test_observe_follows_the_task_and_is_pure(policy):
     at_a = policy.observe(start.memory, (4, 0), {"A", "unknown"})
     on_c = policy.observe(at_a.memory, (4, 2), {"C"})
     at_t = policy.observe(on_c.memory, (4, 4), {"T"})
-    assert (start.action.name, start.violated, start.accepted) == ("DOWN", False, False)
-    assert (on_c.violated, on_c.memory) == (True, at_a.memory)
-    assert (at_t.accepted, at_t.finished) == (True, True)
+    assert start.action.name == "DOWN"
+    assert not start.violated
+    assert not start.accepted
+    assert on_c.violated
+    assert on_c.memory == at_a.memory
+    assert at_t.accepted
+    assert at_t.finished
     assert not policy.observe(start.memory, (4, 4), {"T"}).accepted
     assert policy.observe(policy.initial_memory, (0, 1), frozenset()) == start
 
@@ -102,4 +106,5 @@ def test_an_unfinished_checkpoint_of_format_1_resumes(tmp_path):
         pytest.skip("this version of Spot builds another automaton than the one that the checkpoint is for")
     shutil.copy(saved, tmp_path)
     resumed = train(task, checkpoints=tmp_path)
-    assert ("at 30,000 samples and 20 passes" in resumed.summary["checkpoint"], resumed.policy.shortfall) == (True, ())
+    assert "at 30,000 samples and 20 passes" in resumed.summary["checkpoint"]
+    assert resumed.policy.shortfall == ()

@@ -12,7 +12,7 @@ from common import score
 from stable_baselines3 import DQN
 
 from ltl_rl_planner import load_task
-from ltl_rl_planner.planning.objective import plan
+from ltl_rl_planner.planning.objectives import plan
 from ltl_rl_planner.world.simulator import Simulator
 
 NAMES = "reward_scale", "learning_rate", "batch_size", "target_update_interval"
@@ -38,20 +38,26 @@ class EvenSamples(gymnasium.Env):
         # Streams of its own: DQN draws actions from the plain seed, and would pair each state with one action.
         self.random, outcomes = np.random.default_rng(seed).spawn(2)
         self.simulator = Simulator(task.world, task.dynamics, outcomes)
-        one_hot = np.eye(task.world.states)[task.space.state], np.eye(task.automaton.states)[task.space.memory]
+        one_hot = (
+            np.eye(task.world.states)[task.space.world_state],
+            np.eye(task.automaton.states)[task.space.automaton_state],
+        )
         self.features = np.hstack(one_hot).astype(np.float32)
         self.observation_space = gymnasium.spaces.Box(0, 1, self.features.shape[1:])
         self.action_space = gymnasium.spaces.Discrete(task.space.actions)
 
     def reset(self, *, seed=None, options=None):
-        self.pair = self.random.integers(self.task.space.size)
-        return self.features[self.pair], {}
+        self.product_state = self.random.integers(self.task.space.size)
+        return self.features[self.product_state], {}
 
     def step(self, action):
         space = self.task.space
-        outcome = space.enter(self.simulator.step(space.state[self.pair], int(action)), space.memory[self.pair])
+        outcome = space.enter(
+            self.simulator.step(space.world_state[self.product_state], int(action)),
+            space.automaton_state[self.product_state],
+        )
         reward = self.rewards.of(outcome) * self.reward_scale
-        return self.features[outcome.state], float(reward), bool(outcome.accepted), not outcome.accepted, {}
+        return self.features[outcome.product_state], float(reward), bool(outcome.accepted), not outcome.accepted, {}
 
 
 def time_to_one_percent(name, seed, seconds, settings=SETTINGS):

@@ -16,7 +16,7 @@ def first_lap(file, cell_size):
     """Seconds and the probability. Storm gets an explicit model, its fastest input, and reading it is not timed."""
     task = load_task(file, {"world.cell_size": cell_size})
     world, dynamics = task.world, task.dynamics
-    cell, action = np.divmod(dynamics.move, len(world.actions))
+    cell, action = np.divmod(dynamics.state_action, len(world.actions))
     rows = zip(cell.tolist(), action.tolist(), dynamics.next_cell.tolist(), dynamics.probability.tolist(), strict=True)
     names = [sorted(world.labels(state)) + ["init"] * (state == world.start) for state in range(world.cells)]
     with tempfile.TemporaryDirectory() as folder:

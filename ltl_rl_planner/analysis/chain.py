@@ -1,4 +1,4 @@
-"""The Markov chain that a fixed policy makes, and its figures, each by a sparse linear solve."""
+"""The Markov chain that a fixed policy makes, and its metrics, each by a sparse linear solve."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,14 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csc_array, csr_array, eye, hstack
-from scipy.sparse.linalg import splu
 
 from ..planning.graphs import components, reached_from
-from ..planning.process import factorise
 from ..planning.product import Product
-
-# Keeps a system regular when a policy circles for longer than floating point can count.
-_LEAK = 1 - 1e-14
+from ..planning.solvers.linear import ChainSystem, solve_general
 
 
 class Reach(NamedTuple):
@@ -27,7 +23,7 @@ class Reach(NamedTuple):
 class Chain:
     """The states that a policy can reach from the start, going on after violations. Edges are sorted by source."""
 
-    pair: np.ndarray  # [states]: the product's state.
+    product_state: np.ndarray  # [states]
     start: int
     edge: np.ndarray  # [edges]: the product's edge.
     source: np.ndarray
@@ -38,7 +34,7 @@ class Chain:
 
     @property
     def size(self) -> int:
-        return len(self.pair)
+        return len(self.product_state)
 
     @cached_property
     def acting(self) -> np.ndarray:
@@ -64,12 +60,12 @@ class Chain:
         certain = ~reached_from(self.size, self.target[moving], self.source[moving], failing)
         # Certainty is read off the graph, because it may take longer than any linear solve can count.
         settled = arrived | (moving & certain[self.target])
-        chance = factorise(self.matrix((moving & ~settled) * _LEAK)).solve(self.mean(settled))
+        chance = ChainSystem(self.matrix(moving & ~settled)).totals(self.mean(settled))
         return Reach(np.where(certain, 1.0, chance.clip(0, 1)), moving)
 
     def total(self, amounts: np.ndarray, moving: np.ndarray) -> np.ndarray:
         """The expected sum from the start of amounts on the states ([states, ...]), while it takes these edges."""
-        return factorise(self.matrix(moving * _LEAK)).solve(amounts)[self.start]
+        return ChainSystem(self.matrix(moving)).totals(amounts)[self.start]
 
     def closed_classes(self, usable: np.ndarray) -> np.ndarray:
         """[states]: the number of the class that a run stays in for ever on usable edges, or -1."""
@@ -80,14 +76,15 @@ class Chain:
     def per_lap(self, states: np.ndarray, classes: np.ndarray) -> np.ndarray:
         """[states, 2]: the long-run steps and violations for each lap, in these states' closed classes.
 
-        It solves h + g·laps = cost + P h, with h pinned to 0 at one state of each class and g in its place.
+        This is the gain-bias equation of a semi-Markov chain (Puterman, 1994, section 11.4). It solves
+        h + g·laps = cost + P h, with h pinned to 0 at one state of each class and g in its place.
         """
         _, pinned, member = np.unique(classes[states], return_index=True, return_inverse=True)
         system = (eye(self.size, format="csr") - self.matrix(np.ones(len(self.edge))))[states][:, states].tocsc()
         laps = csc_array((self.mean(self.accepted)[states], (np.arange(len(states)), member)))
         system = hstack([laps, system[:, np.delete(np.arange(len(states)), pinned)]], "csc")
         costs = np.stack([np.ones(len(states)), self.mean(self.violated)[states]], axis=1)
-        return splu(system).solve(costs)[member]
+        return solve_general(system, costs)[member]
 
 
 def build_chain(product: Product, actions: np.ndarray, everywhere: bool = False) -> Chain:

@@ -17,8 +17,7 @@ def keepout_grid(site: Site, task: Task) -> Grid:
 
     That is judged by the regions' own shapes, since Nav2 can drive where no cell is free, and by the planner's cells.
     """
-    grid, automaton = task.world.grid, task.automaton
-    assert grid is not None
+    grid, automaton = site.world.grid, task.automaton
     pixels = grid
     if site.settings.world.map:
         source = read_map(Path(site.settings.world.map))
@@ -29,7 +28,7 @@ def keepout_grid(site: Site, task: Task) -> Grid:
         margin = site.settings.world.robot_radius * (name in grown)
         letters[overlapped(pixels, site.shapes[name], margin)] |= automaton.letter([name])
     cells = np.zeros(np.add(grid.free.shape, 1), bool)  # The last row and column stand for all that is off the grid.
-    cell_letters = task.world.letters(automaton.propositions)[:: task.world.valuations]
+    cell_letters = task.world.encoding.by_cell(task.world.letters(automaton.propositions))[:, 0]
     cells[tuple(grid.places.T)] = _always_violating(task, cell_letters)
     if pixels is grid:  # A layout's own labels have no shapes.
         letters[grid.free] = cell_letters
@@ -42,7 +41,7 @@ def keepout_grid(site: Site, task: Task) -> Grid:
 
 def _always_violating(task: Task, letters: np.ndarray) -> np.ndarray:
     """Which of these letters are a violation in every automaton state, whatever the signals."""
-    automaton, states = task.automaton, np.unique(task.space.memory)
+    automaton, states = task.automaton, np.unique(task.space.automaton_state)
     signals = {sum(bits) for bits in product(*({0, automaton.letter([name])} for name in task.world.signals))}
     violating = [
         letter

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..logic.automaton import Automaton
 from ..planning.product import build_product, build_space
-from ..policy import Policy
+from ..policy.table import Policy
 from ..task.task import Task
 from ..world.world import World
 from .chain import build_chain
@@ -40,7 +40,7 @@ def world_model(task: Task) -> str:
         for row, updates in _distributions(product.row, product.target, product.probability)
     )
     states = np.arange(world.states)
-    return _model("mdp", world, states, world.start * world.valuations, commands)
+    return _model("mdp", world, states, world.start_state, commands)
 
 
 def chain_model(task: Task, policy: Policy) -> str:
@@ -48,12 +48,12 @@ def chain_model(task: Task, policy: Policy) -> str:
     task.require_own(policy)
     product = replace(task, automaton=policy.automaton).true_product
     space = product.space
-    chain = build_chain(product, policy.actions[space.state, space.memory])
+    chain = build_chain(product, space.gather(policy.actions))
     commands = (
         f"  [] s={source} -> {updates};"
         for source, updates in _distributions(chain.source, chain.target, chain.probability)
     )
-    return _model("dtmc", task.world, space.state[chain.pair], chain.start, commands)
+    return _model("dtmc", task.world, space.world_state[chain.product_state], chain.start, commands)
 
 
 def _distributions(row: np.ndarray, target: np.ndarray, probability: np.ndarray) -> Iterator[tuple[int, str]]:

@@ -4,40 +4,28 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..planning.objective import Plan, best_chance, plan
+from ..planning.end_components import find_winning
+from ..planning.objectives import plan
+from ..planning.objectives.base import Objective, Plan
 from ..planning.product import Product
-from ..planning.winning import find_winning
-from ..policy import Policy
+from ..planning.reachability import best_chance
+from ..policy.table import Policy
 from ..task.feasibility import asks_nothing, why_impossible
 from ..task.task import Task
 from ..world.experience import Experience
 from .chain import build_chain
-from .figures import Figures, first_pass_edges, measure, winning_states
+from .metrics import Best, Metrics, first_pass_edges, measure, winning_states
 
-# A policy falls short when it is further than this from the optimum.
-PROBABILITY_MARGIN = 0.01
-COST_MARGIN = 0.1
-RETURN_MARGIN = 0.05
-LOITERING = 10  # Times the steps.
 _STANDARD_ERRORS = 2.33  # 95%, for the luckiest of five actions.
-_UNSEEN = 3.0  # An outcome not seen in n tries may still have a chance of 3 / n.
-
-
-@dataclass(frozen=True)
-class Best:
-    """The most that any policy can reach, figure by figure."""
-
-    satisfaction_probability: float
-    first_pass_probability: float
-    first_lap_probability: float
+_UNSEEN = 3.0  # An outcome not seen in n tries may still have a chance of 3 / n: the rule of three.
 
 
 @dataclass(frozen=True)
 class Verdict:
     objective: str
     exact: bool  # Otherwise the world's probabilities are estimated from experience.
-    policy: Figures
-    optimum: Figures  # Of the policy that is optimal for the objective.
+    policy: Metrics
+    optimum: Metrics  # Of the policy that is optimal for the objective.
     best: Best
     lower_bounds: dict[str, float]  # For an estimate: 95% confidence bounds on the policy's probabilities.
     notes: tuple[str, ...]
@@ -49,14 +37,14 @@ def evaluate(task: Task, policy: Policy) -> Verdict:
     task.require_own(policy)
     if not all(map(np.array_equal, vars(policy.automaton).values(), vars(task.automaton).values())):
         task = replace(task, automaton=policy.automaton)  # Another version of Spot numbered the states otherwise.
-    actions = policy.actions[task.space.state, task.space.memory].astype(np.intp)
+    actions = task.space.gather(policy.actions).astype(np.intp)
     return _judge(plan(task.true_product, policy.objective, task.rewards, guess=actions), actions, task)
 
 
 def estimate(task: Task, policy: Policy, optimum: Plan, experience: Experience) -> Verdict:
     """The verdict in the world as this experience shows it, which `optimum` was planned in."""
     product, space = optimum.objective.product, task.space
-    actions = policy.actions[space.state, space.memory]
+    actions = space.gather(policy.actions)
     verdict = _judge(optimum, actions, task)
     chain = build_chain(product, actions)
     events = {
@@ -64,10 +52,10 @@ def estimate(task: Task, policy: Policy, optimum: Plan, experience: Experience) 
         "first_pass_probability": first_pass_edges(product)[chain.edge],
         "first_lap_probability": chain.accepted,
     }
-    tries = experience.tries(task.world)[experience.move[product.origin[chain.edge]]]
+    tries = experience.tries(task.world)[experience.state_action[product.origin[chain.edge]]]
     bounds = {}
     for name, arrived in events.items():
-        # Each step's standard error is added in full, since the samples that chose the policy flatter it.
+        # The delta method, with each step's error added in full: the samples that chose the policy flatter it.
         reach = chain.reach(arrived, ~chain.violated)
         after = np.where(arrived & ~chain.violated, 1, reach.moving * reach.chance[chain.target])
         error = np.sqrt(chain.mean((after - reach.chance[chain.source]) ** 2 / tries))
@@ -79,12 +67,12 @@ def estimate(task: Task, policy: Policy, optimum: Plan, experience: Experience) 
 
 def _judge(optimum: Plan, actions: np.ndarray, task: Task) -> Verdict:
     objective, product, ideal = optimum.objective, optimum.objective.product, optimum.actions
-    figures = measure(product, actions, task.rewards)
-    ideal_figures = figures if np.array_equal(ideal, actions) else measure(product, ideal, task.rewards)
-    winning = objective.winning or find_winning(product)
+    metrics = measure(product, actions, task.rewards)
+    ideal_metrics = metrics if np.array_equal(ideal, actions) else measure(product, ideal, task.rewards)
+    winning = find_winning(product)
 
     def best_of(name: str, arrived: np.ndarray) -> float:
-        known = max(getattr(figures, name), getattr(ideal_figures, name))
+        known = max(getattr(metrics, name), getattr(ideal_metrics, name))
         return known if known > 1 - 1e-9 else max(known, best_chance(product, arrived, ideal))
 
     first_lap = best_of("first_lap_probability", product.accepted)
@@ -94,25 +82,25 @@ def _judge(optimum: Plan, actions: np.ndarray, task: Task) -> Verdict:
         first_lap if np.array_equal(first_pass, product.accepted) else best_of("first_pass_probability", first_pass),
         first_lap,
     )
-    notes = _notes(product, figures, ideal_figures, best)
+    notes = _notes(product, metrics, ideal_metrics, best)
     return Verdict(
         objective.name,
         True,
-        figures,
-        ideal_figures,
+        metrics,
+        ideal_metrics,
         best,
         {},
         notes,
-        _shortfall(objective.name, figures, ideal_figures, best),
+        _shortfall(objective, metrics, ideal_metrics, best),
     )
 
 
-def _notes(product: Product, figures: Figures, optimum: Figures, best: Best) -> tuple[str, ...]:
+def _notes(product: Product, metrics: Metrics, optimum: Metrics, best: Best) -> tuple[str, ...]:
     space = product.space
     if asks_nothing(space):
         return ("The task asks for nothing: a robot that stays at the start meets it. Check its brackets.",)
-    if figures.satisfaction_probability > 0:
-        if (figures.steps_per_lap or 0) > 100 * space.world.cells and figures.lap_cost <= 2 * optimum.lap_cost:
+    if metrics.satisfaction_probability > 0:
+        if (metrics.steps_per_lap or 0) > 100 * space.world.cells and metrics.lap_cost <= 2 * optimum.lap_cost:
             return ("The safest way is slow: it waits for rare slips, since every direct way has a risk.",)
         return ()
     if best.satisfaction_probability > 0:
@@ -130,24 +118,7 @@ def _notes(product: Product, figures: Figures, optimum: Figures, best: Best) -> 
     return (f"No policy can satisfy the formula for ever: {cause}. Judge it by the other figures.",)
 
 
-def _shortfall(objective: str, figures: Figures, optimum: Figures, best: Best) -> tuple[str, ...]:
-    if figures.completion_probability == 0 < best.first_lap_probability:
+def _shortfall(objective: Objective, metrics: Metrics, optimum: Metrics, best: Best) -> tuple[str, ...]:
+    if metrics.completion_probability == 0 < best.first_lap_probability:
         return ("it never completes the task",)
-    if objective == "paper":
-        if figures.paper_return < optimum.paper_return - RETURN_MARGIN * abs(optimum.paper_return):
-            return (f"its return is {figures.paper_return:.4g}, and the optimum's is {optimum.paper_return:.4g}",)
-    elif best.satisfaction_probability > 0:
-        margin = np.clip(0.8 * best.satisfaction_probability, 1e-6, PROBABILITY_MARGIN)
-        if figures.satisfaction_probability < best.satisfaction_probability - margin:
-            return (
-                f"it satisfies the formula with probability {figures.satisfaction_probability:.4f}, "
-                f"and {best.satisfaction_probability:.4f} is possible",
-            )
-        steps, fewest = figures.first_lap_steps or 0, optimum.first_lap_steps or 0
-        if steps > LOITERING * (fewest + 1) and figures.satisfaction_probability <= optimum.satisfaction_probability:
-            return (f"it loiters, taking {steps:.4g} steps where {fewest:.4g} are as safe",)
-    elif figures.completion_probability < optimum.completion_probability - PROBABILITY_MARGIN:
-        return (f"it completes a lap with probability {figures.completion_probability:.4f} only",)
-    elif figures.lap_cost > (1 + COST_MARGIN) * optimum.lap_cost + 1:
-        return (f"with violations priced in, a lap costs {figures.lap_cost:.4g} steps, not {optimum.lap_cost:.4g}",)
-    return ()
+    return tuple(filter(None, [objective.shortfall(metrics, optimum, best)]))

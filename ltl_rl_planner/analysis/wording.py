@@ -1,5 +1,6 @@
 """A verdict in plain words."""
 
+from ..planning.objectives import find_objective
 from .verdict import Verdict
 
 _ROWS = {
@@ -16,18 +17,18 @@ _ROWS = {
 
 def table(verdict: Verdict) -> list[list[str]]:
     """Five columns, with a heading."""
-    figures = verdict.policy
+    metrics = verdict.policy
     redundant = {
-        "first_lap_probability": figures.first_lap_probability == figures.first_pass_probability,
-        "completion_probability": figures.completion_probability in (1, figures.first_lap_probability),
-        "laps_before_stuck": figures.laps_before_stuck is None,
-        "paper_return": verdict.objective != "paper",
+        "first_lap_probability": metrics.first_lap_probability == metrics.first_pass_probability,
+        "completion_probability": metrics.completion_probability in (1, metrics.first_lap_probability),
+        "laps_before_stuck": metrics.laps_before_stuck is None,
+        "paper_return": not find_objective(verdict.objective).uses_rewards,
     }
     title = "Verdict (exact)" if verdict.exact else "Verdict (an estimate)"
     rows = [[title, "policy", "optimum", "best possible", "" if verdict.exact else "policy at least"]]
     for name, label in _ROWS.items():
         if not redundant.get(name):
-            own, ideal = (_number(name, getattr(each, name)) for each in (figures, verdict.optimum))
+            own, ideal = (_number(name, getattr(each, name)) for each in (metrics, verdict.optimum))
             bounds = getattr(verdict.best, name, None), verdict.lower_bounds.get(name)
             rows.append([f"  {label}", own, ideal, *("" if each is None else f"{each:.6f}" for each in bounds)])
     return rows

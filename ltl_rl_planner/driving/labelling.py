@@ -22,7 +22,6 @@ class Labelling:
     def __init__(self, site: Site, driver: RobotSettings) -> None:
         """`driver` has the settings as the driver reads them, since its speed tells travel from a jump."""
         self._site, self._world, robot = site, site.world, site.settings.robot
-        assert site.world.grid is not None
         self._grid, self._stay_seconds = site.world.grid, robot.stay_seconds
         self._tracker, self._jumps = CellTracker(self._grid, robot.hysteresis), JumpWatch(driver)
         self._commands_velocity = driver.drive == "cmd_vel"
@@ -73,26 +72,28 @@ class Labelling:
             ready = not self._tracker.fault and all(signal.known for signal in self.signals.values())
             return [self._end_move(self._tracker.place)] if ready and self._tracker.place else []
         if any(signal.changed for signal in self.signals.values()):
-            valuation = self._world.state(0, [name for name, signal in self.signals.items() if signal.next_value])
+            valuation = self._world.encoding.valuation_of(
+                [name for name, signal in self.signals.items() if signal.next_value]
+            )
             if not self._begun or valuation in self._guard.valuations:
                 self._action = None  # The move was cut short, and did not slip.
                 return [self._end_move(self._last.place)]
         cell, aims = self._grid.number(*self._last.place), self._world.aims
-        standing = self._action is not None and aims is not None and aims[cell, self._action] == cell
+        standing = self._action is not None and aims[cell, self._action] == cell
         waited = standing and now - self._since >= self._stay_seconds and not self._jump
         return [self._end_move(self._last.place)] if waited else []
 
     def take_experience(self) -> Experience:
         """The commanded moves that ended since the last call."""
         moves, self._moves = self._moves, Counter()
-        move, next_cell = np.array(list(moves), np.int64).reshape(-1, 2).T
-        return Experience.of(move, next_cell, np.array(list(moves.values())))
+        state_action, next_cell = np.array(list(moves), np.int64).reshape(-1, 2).T
+        return Experience.of(state_action, next_cell, np.array(list(moves.values())))
 
     def _end_move(self, place: Place, jumped: bool = False) -> Observation:
         world, last, cell = self._world, self._last, self._grid.number(*place)
         if last and self._action is not None:
             self._moves[self._grid.number(*last.place) * len(world.actions) + self._action, cell] += 1
-        labels = world.labels(cell * world.valuations) | {name for name, each in self.signals.items() if each.tell()}
+        labels = world.regions_at(cell) | {name for name, each in self.signals.items() if each.tell()}
         sequence = last.sequence + 1 if last else 0
         self._action, self._guard = None, self._guard._replace(valuations=[])
         self._last = Observation(self.run, sequence, place, labels, self._underway, jumped, self._site.fingerprint)

@@ -5,7 +5,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 from ..errors import blame
-from ..locks import try_lock
+from ..storage.locks import try_lock
 from .mission import RestartRecord
 from .reasons import Cause, Reason
 

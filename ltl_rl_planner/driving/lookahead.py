@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..policy import Policy
+from ..policy.table import Policy
 from .observation import Observation, Place
 
 _LONGEST_RUN = 8  # Cells.
@@ -18,11 +18,10 @@ class Guard(NamedTuple):
 
 
 def guard(policy: Policy, automaton_state: int, here: Observation, action: int | None) -> Guard:
-    world, (row, column) = policy.world, here.place
-    assert world.grid is not None and world.aims is not None
+    world, (row, column) = policy.world.as_grid(), here.place
     near = world.grid.numbers[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2]
-    near, signals = near[near >= 0], world.state(0, here.labels)
-    violating = policy.violating(automaton_state).reshape(world.cells, world.valuations)
+    near, signals = near[near >= 0], world.encoding.valuation_of(here.labels)
+    violating = world.encoding.by_cell(policy.violating(automaton_state))
     cells = near[violating[near, signals]].tolist()
     if not world.signals:
         return Guard(cells, [])
@@ -35,15 +34,14 @@ def guard(policy: Policy, automaton_state: int, here: Observation, action: int |
 
 def straight_run(policy: Policy, automaton_state: int, here: Observation) -> list[Place]:
     """The robot's place, the cell that its action aims at, and those that the same action then leads to."""
-    world = policy.world
-    assert world.grid is not None and world.aims is not None
-    cells, signals = [world.grid.number(*here.place)], world.state(0, here.labels)
-    first = state = cells[0] * world.valuations + signals
+    world = policy.world.as_grid()
+    cells, signals = [world.grid.number(*here.place)], world.encoding.valuation_of(here.labels)
+    first = state = world.encoding.state(cells[0], signals)
     action = policy.actions[first, automaton_state]
     # A cell with other labels may change the automaton's state, so the look ahead ends there.
     while policy.actions[state, automaton_state] == action and policy.letters[state] == policy.letters[first]:
         cells.append(int(world.aims[cells[-1], action]))
-        state = cells[-1] * world.valuations + signals
+        state = world.encoding.state(cells[-1], signals)
         if cells[-1] == cells[-2] or len(cells) == _LONGEST_RUN:
             break
     return [(row, column) for row, column in world.grid.places[cells].tolist()]
@@ -51,15 +49,14 @@ def straight_run(policy: Policy, automaton_state: int, here: Observation) -> lis
 
 def waits_for_a_slip(policy: Policy) -> int | None:
     """A cell from which the policy, run from its start, gets nowhere unless a move goes astray."""
-    world, seen = policy.world, dict[tuple[int, int], int]()
-    assert world.aims is not None
-    cell, memory, laps = world.start, policy.initial_memory, 0
+    world, seen = policy.world.as_grid(), dict[tuple[int, int], int]()
+    cell, automaton_state, laps = world.start, policy.initial_memory, 0
     while True:
-        step = policy.observe(memory, cell, world.labels(cell * world.valuations))
+        step = policy.observe(automaton_state, cell, world.regions_at(cell))
         if step.finished or step.stuck or step.action is None:
             return None
         laps += step.accepted
         if (cell, step.memory) in seen:
             return cell if seen[cell, step.memory] == laps and step.action.value != world.stay else None
         seen[cell, step.memory] = laps
-        cell, memory = int(world.aims[cell, step.action.value]), step.memory
+        cell, automaton_state = int(world.aims[cell, step.action.value]), step.memory

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import InputError, suggest
-from ..policy import Policy, Step
+from ..policy.table import Policy, Step
 from ..task.reader import typed_formula
 from ..task.site import Site
 from .monitor import Monitor, look_ahead

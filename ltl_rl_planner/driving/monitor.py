@@ -1,14 +1,13 @@
 """A runtime monitor: it follows a policy's automaton through a run, and counts. Mission decides what the robot does."""
 
-from ..policy import Policy, Step
+from ..policy.table import Policy, Step
 from .observation import Observation
 
 
 def look_ahead(policy: Policy, automaton_state: int, observation: Observation) -> Step:
     """What reading an observation would do. The policy's own regions count too: it has the hazards grown."""
-    world = policy.world
-    assert world.grid is not None
-    labels = observation.labels | world.labels(world.grid.number(*observation.place) * world.valuations)
+    world = policy.world.as_grid()
+    labels = observation.labels | world.regions_at(world.cell_at(observation.place))
     return policy.observe(automaton_state, observation.place, labels)
 
 

@@ -1,7 +1,8 @@
 """Which policies and settings a robot may drive."""
 
 from ..errors import InputError
-from ..policy import Policy
+from ..policy.table import Policy
+from ..registry import OBJECTIVES
 from ..task.site import Site
 from .lookahead import waits_for_a_slip
 
@@ -22,9 +23,9 @@ def validate_policy(policy: Policy, site: Site, real: bool) -> None:
 def require_safe_settings(objective: str, site: Site) -> None:
     """Refuse, for a real robot, the case studies' settings that accept violations."""
     robot, refusals = site.settings.robot, []
-    if objective == "paper" and not robot.allow_paper_objective:
+    if objective in OBJECTIVES and OBJECTIVES[objective].accepts_violations and not robot.allow_paper_objective:
         refusals.append(
-            "objective: `paper` accepts violations to save steps, so a real robot refuses it. "
+            f"objective: `{objective}` accepts violations to save steps, so a real robot refuses it. "
             "Use `safest`, or set `robot.allow_paper_objective: true`"
         )
     if site.settings.on_violation == "continue" and not robot.allow_continue_on_violation:

@@ -9,12 +9,13 @@ import gymnasium
 import numpy as np
 from scipy.sparse import csr_array
 
-from ..documents import validate
 from ..errors import InputError
+from ..storage.validation import validate
 from ..task.mdp import labelled_world
 from ..task.schema import LearningSettings
 from ..task.task import task_in
-from ..training import Result, train
+from ..training.pipeline import train
+from ..training.result import Result
 from ..world.experience import Experience
 
 STEP_BUDGET = 1_000_000
@@ -64,15 +65,15 @@ class EpisodeSampler:
             state = int(self._env.reset()[0] if terminated or truncated else reached)
             self._found[reached] = self._found[state] = True
         self._state, self.steps, missing[:] = state, self.steps + steps, left
-        move, next_cell = np.array(list(moves)).T
-        return Experience.of(move, next_cell, np.array(list(moves.values())))
+        state_action, next_cell = np.array(list(moves)).T
+        return Experience.of(state_action, next_cell, np.array(list(moves.values())))
 
     def _heading(self, missing: np.ndarray) -> np.ndarray:
         """[states]: the action that leads soonest to missing moves, or -1 where a reset does."""
         seen = self._seen
-        share = seen.count / np.bincount(seen.move, seen.count, missing.size)[seen.move]
+        share = seen.count / np.bincount(seen.state_action, seen.count, missing.size)[seen.state_action]
         after = np.where(self._terminal[seen.next_cell], self.start, seen.next_cell)
-        matrix = csr_array((share, (seen.move, after)), (missing.size, len(missing)))
+        matrix = csr_array((share, (seen.state_action, after)), (missing.size, len(missing)))
         wanted = missing.any(axis=1) & ~self._terminal
         choices = np.zeros(self._shape)
         for _ in range(20 + 4 * int(np.sqrt(len(missing)))):

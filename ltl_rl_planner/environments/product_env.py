@@ -21,9 +21,9 @@ class ProductEnv(gymnasium.Env):
         if task.dynamics is None:
             raise InputError("the task's world has no known dynamics to simulate")
         self._task, self._dynamics, self._end_on_lap = task, task.dynamics, end_on_lap
-        self._rewards, self._pair = task.rewards, task.space.start
+        self._rewards, self._product_state = task.rewards, task.space.start
         self._available = np.zeros(task.world.cells * task.space.actions, bool)
-        self._available[task.dynamics.move] = True
+        self._available[task.dynamics.state_action] = True
         self._simulator: Simulator | None = None
         self.observation_space = gymnasium.spaces.MultiDiscrete([task.world.states, task.automaton.states])
         self.action_space = gymnasium.spaces.Discrete(task.space.actions)
@@ -40,20 +40,20 @@ class ProductEnv(gymnasium.Env):
         """An action that the state does not have leaves the world as it is."""
         assert self._simulator is not None, "call reset first"
         space = self._task.space
-        state = int(space.state[self._pair])
-        if self._available[state // space.world.valuations * space.actions + action]:
+        state = int(space.world_state[self._product_state])
+        if self._available[space.world.encoding.cell(state) * space.actions + action]:
             state = self._simulator.step(state, int(action))
-        outcome = space.enter(state, space.memory[self._pair])
+        outcome = space.enter(state, space.automaton_state[self._product_state])
         observation, info = self._arrive(outcome)
-        ended = outcome.accepted if self._end_on_lap else space.finished[self._pair]
+        ended = outcome.accepted if self._end_on_lap else space.finished[self._product_state]
         return observation, float(self._rewards.of(outcome)), bool(ended), False, info
 
     def _arrive(self, outcome: Any) -> tuple[np.ndarray, dict[str, Any]]:
-        space, self._pair = self._task.space, int(outcome.state)
-        state = int(space.state[self._pair])
+        space, self._product_state = self._task.space, int(outcome.product_state)
+        state = int(space.world_state[self._product_state])
         info = {
             "labels": space.world.labels(state),
             "violated": bool(outcome.violated),
             "accepted": bool(outcome.accepted),
         }
-        return np.array([state, space.memory[self._pair]], np.int64), info
+        return np.array([state, space.automaton_state[self._product_state]], np.int64), info

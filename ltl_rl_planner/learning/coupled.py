@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 from scipy.sparse import eye
 
-from ..planning.objective import Plan
+from ..planning.objectives.base import Plan
 from ..task.schema import TrainingSettings
-from .learner import Learned, Monitor
+from .learner import Learned, TrainingCallbacks
 from .tabular import first_table, iterate
 
-FAST_STEP, SLOW_STEP = 1.0, 0.5  # For each state and action, in a pass over all.
+FAST_STEP, SLOW_STEP = 1.0, 0.5  # For each state and action, in a pass. A mean target has no noise to average out.
 
 
 @dataclass
@@ -38,10 +38,10 @@ class Coupled:
         self.slow = self.slow + self.slow_step * (followed - self.slow)
 
 
-def learn(plan: Plan, settings: TrainingSettings, monitor: Monitor) -> Learned:
+def learn(plan: Plan, settings: TrainingSettings, callbacks: TrainingCallbacks) -> Learned:
     """The form without the bias, with one feature for each state and action."""
-    process = plan.objective.process
-    size, first = process.allowed.size, first_table(process, monitor).ravel()
+    mdp = plan.objective.mdp
+    size, first = mdp.allowed.size, first_table(mdp, callbacks).ravel()
     features = eye(size, format="csr")
     weights = Coupled(first, first, FAST_STEP * size, SLOW_STEP, inverse_covariance=size * features)
 
@@ -49,4 +49,4 @@ def learn(plan: Plan, settings: TrainingSettings, monitor: Monitor) -> Learned:
         weights.update(features, targets(weights.slow.reshape(table.shape)).ravel())
         return weights.fast.reshape(table.shape)
 
-    return iterate(plan.objective, settings, monitor, update)
+    return iterate(plan.objective, settings, callbacks, update)

@@ -23,15 +23,15 @@ def choose_device(name: str, rows: int) -> torch.device:
     return torch.device("cuda" if name == "auto" else name)
 
 
-def require_room(numbers: int, device: torch.device, what: str, mend: str) -> None:
-    """Refuse tensors that would take more than half of the memory, before the system kills the process."""
+def require_room(numbers: int, device: torch.device, what: str, hint: str) -> None:
+    """Refuse tensors that would take more than half of the memory, before the system kills the MDP."""
     if device.type == "cuda":
         memory = torch.cuda.mem_get_info(device)[0]
     else:
         memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     if (needed := 4 * numbers) > memory / 2:
         raise InputError(
-            f"{what} takes {needed / 1e9:,.1f} GB, and the limit is half of this device's {memory / 1e9:.1f} GB. {mend}"
+            f"{what} takes {needed / 1e9:,.1f} GB, and the limit is half of this device's {memory / 1e9:.1f} GB. {hint}"
         )
 
 

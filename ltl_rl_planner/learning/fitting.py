@@ -1,4 +1,4 @@
-"""What the network's learners share: blocks of cells, held targets, and backing off from divergence."""
+"""What the network's optimisers share: blocks of cells, and backing off from divergence."""
 
 from abc import ABC, abstractmethod
 from itertools import pairwise
@@ -8,18 +8,18 @@ import torch
 from torch import Tensor
 
 from ..errors import blame
-from ..planning.objective import Objective
+from ..planning.objectives.base import Objective
 from ..task.schema import TrainingSettings
 from .devices import choose_device, replayed, require_room, working_on
-from .learner import Curve, Learned, Monitor, State
+from .learner import State
 from .network import QNetwork, Residual
-from .schedule import Schedule
-from .targets import Targets, lay_out
+from .targets import Heads, lay_out
 
-BLOCKS = 4
-_DIVERGING = 5.0  # Times the first error.
+BLOCKS = 4  # SAGA keeps two copies of the weights for each, and one block would be plain gradient descent.
+_OUTPUT_SHARE = 0.8  # Of the last layer's units. With more outputs than units, the layer could not fit them all.
+_DIVERGING = 5.0  # Times the first error. A primal-dual method overshoots a little even as it converges.
 _COPIES = 2 * BLOCKS + 6  # Of the weights: two SAGA tables and their means, the dual, a gradient and the first.
-_LONG_HOLD = 8  # Passes. Long targets are held for this many, and short ones for one.
+LONG_HOLD = 8  # Passes. Long targets are held for this many, and short ones for one.
 
 
 class Optimiser(ABC):
@@ -44,7 +44,7 @@ class Optimiser(ABC):
         """A subclass shrinks its steps, and forgets its state. A CUDA graph holds both, so it is captured anew."""
         self._capture()
 
-    def figures(self) -> dict[str, float]:
+    def notes(self) -> dict[str, float]:
         """For summary.json."""
         return {}
 
@@ -106,7 +106,7 @@ class Fitter:
         for _ in range(passes):
             self._optimiser.run_pass(target)
         self.outputs = self._network.outputs()
-        limit = max(0.9 * before, 1e-3 * self._error_limit) if passes >= _LONG_HOLD else self._error_limit
+        limit = max(0.9 * before, 1e-3 * self._error_limit) if passes >= LONG_HOLD else self._error_limit
         if not self._error(target) <= limit:  # Also if it is NaN.
             self._network.weights.copy_(self._first_weights)
             self._optimiser.back_off()
@@ -114,47 +114,14 @@ class Fitter:
             self.outputs, self.back_offs = self._network.outputs(), self.back_offs + 1
 
 
-def fit_network(objective: Objective, settings: TrainingSettings, monitor: Monitor, kind: type[Optimiser]) -> Learned:
-    """Fit the network to targets made from its own values, until it agrees with them."""
-    curve = Curve()
-    heads = lay_out(objective, int(0.8 * min(settings.hidden_units)))
+def build_network(objective: Objective, settings: TrainingSettings) -> tuple[Heads, QNetwork]:
+    """A network with an output for each Q-value, on the device that the settings ask for."""
+    heads = lay_out(objective, int(_OUTPUT_SHARE * min(settings.hidden_units)))
     rows, outputs = heads.shape
     device = choose_device(settings.device, rows)
     first, second = settings.hidden_units
     with blame("learner"):
-        weights, mend = rows * first + first * second + second * outputs, "Use `model_based`, or fewer cells or units"
-        require_room(_COPIES * weights, device, f"training a network of {weights:,} weights", mend)
+        weights, hint = rows * first + first * second + second * outputs, "Use `model_based`, or fewer cells or units"
+        require_room(_COPIES * weights, device, f"training a network of {weights:,} weights", hint)
     with working_on(device, rows):
-        targets = Targets(objective, heads, device)
-        schedule = Schedule(targets, rows, settings.target_backups)
-        network = QNetwork(rows, settings.hidden_units, outputs, settings.seed, device)
-        optimiser = kind(network, targets.mask, settings.seed)
-        fitter = Fitter(optimiser, targets.mask)
-        if monitor.resumed:
-            fitter.resume(monitor.resumed)
-            schedule.resume(monitor.resumed)
-        while True:
-            # Line 30. The target network is needed only for these outputs, so they stand in for its weights.
-            state_costs, costs = targets.read(fitter.outputs)
-            target = schedule.refresh(state_costs, costs)
-            monitor.progress("learning", schedule.progress)
-            over = schedule.over or optimiser.passes >= settings.max_passes
-            if over or curve.due(optimiser.passes):
-                curve.note(optimiser.passes, costs.argmin(0).cpu().numpy())
-            if over:
-                break
-            if schedule.new_kind:
-                fitter.expect(target)
-            fitter.fit(target, min(_LONG_HOLD if schedule.long else 1, settings.max_passes - optimiser.passes))
-            monitor.keep(lambda: fitter.state() | schedule.state())
-
-    notes = {
-        "device": str(device),
-        "passes": optimiser.passes,
-        "target_backups": schedule.most_backups,
-        "target_solves": schedule.solves,
-        "back_offs": fitter.back_offs,
-        "converged": schedule.converged,
-        **optimiser.figures(),
-    }
-    return Learned(costs.cpu().numpy(), notes, network.arrays() | {"slots": heads.slots}, curve)
+        return heads, QNetwork(rows, settings.hidden_units, outputs, settings.seed, device)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..planning.objective import Objective
-from ..planning.process import GIVE_UP
+from ..planning.mdp import GIVE_UP
+from ..planning.objectives.base import Objective
 
 TIE_TOLERANCE = 1e-3  # In steps. Every step has a price, so waiting is never a tie with progress.
 
@@ -13,11 +13,11 @@ def greedy(objective: Objective, costs: np.ndarray) -> tuple[np.ndarray, float]:
 
     Among tied actions it takes the one seen to violate least, and then to stay in place least.
     """
-    process, product = objective.process, objective.product
-    costs = np.where(process.allowed, costs, np.inf)
+    mdp, product = objective.mdp, objective.product
+    costs = np.where(mdp.allowed, costs, np.inf)
     tied = costs <= costs.min(axis=0) + TIE_TOLERANCE
     dislike = product.chance(product.violated) + 1e-3 * product.chance(product.source == product.target).round(1)
-    dislike = np.where(tied, dislike[:, process.pair], np.inf)
+    dislike = np.where(tied, dislike[:, mdp.product_state], np.inf)
     actions = np.where(dislike == dislike.min(axis=0), costs, np.inf).argmin(axis=0)
-    changed = float(np.sum(actions != costs.argmin(axis=0)) / max(process.size, 1))
-    return np.where(process.allowed.any(axis=0), actions, GIVE_UP), changed
+    changed = float(np.sum(actions != costs.argmin(axis=0)) / max(mdp.size, 1))
+    return np.where(mdp.allowed.any(axis=0), actions, GIVE_UP), changed

@@ -3,22 +3,22 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..planning.objective import Plan
-from ..task.schema import TrainingSettings
+from ..planning.objectives.base import Plan
+from ..registry import LEARNERS, Entry
+from ..sampling.exploration import Progress
+from ..task.schema import LearningSettings, TrainingSettings
 
-SETTLED = 0.01  # In steps: the largest Bellman residual, and loss by a greedy action, that ends training.
+# In steps: the largest Bellman residual, and loss by a greedy action, that ends training. A lap then loses 1% at most.
+SETTLED = 0.01
 
-# Called with a stage's name and its fraction done. It may raise, to cancel the training.
-Progress = Callable[[str, float], None]
 State = dict[str, np.ndarray]  # What a learner needs to go on from where it was.
 
 
-class Monitor(NamedTuple):
+class TrainingCallbacks(NamedTuple):
     """How a learner is followed, and resumed."""
 
     progress: Progress
@@ -29,7 +29,7 @@ class Monitor(NamedTuple):
 class Snapshot(NamedTuple):
     passes: float  # Over the recorded transitions.
     seconds: float
-    actions: np.ndarray  # [states of the process]: the greedy ones.
+    actions: np.ndarray  # [states of the MDP]: the greedy ones.
 
 
 class Curve(list[Snapshot]):
@@ -47,15 +47,17 @@ class Curve(list[Snapshot]):
 
 @dataclass(frozen=True)
 class Learned:
-    costs: np.ndarray  # [actions, states of the process]: on the scale of Objective.costs.
+    costs: np.ndarray  # [actions, states of the MDP]: on the scale of Objective.costs.
     notes: dict[str, Any] = field(default_factory=dict)  # For summary.json.
     weights: State = field(default_factory=dict)  # For the checkpoint.
     curve: list[Snapshot] = field(default_factory=list)
 
 
-Learner = Callable[[Plan, TrainingSettings, Monitor], Learned]
+Learner = Callable[[Plan, TrainingSettings, TrainingCallbacks], Learned]
 
 
-def find_learner(name: str) -> Learner:
-    """Each learner is the `learn` of a module of its name, imported late because torch is slow to load."""
-    return import_module(f"{__package__}.{name}").learn
+def find_learner(settings: LearningSettings) -> Learner:
+    """To add a learner, write such a function and name it in registry.py."""
+    return (
+        Entry("learning.printed", "learn") if settings.training.printed.enabled else LEARNERS[settings.learner]
+    ).load()

@@ -12,8 +12,8 @@ from torch import Tensor
 
 from .learner import State
 
-EMBEDDING_DEVIATION = 0.05
-OUTPUT_GAIN = 30.0
+EMBEDDING_DEVIATION = 0.05  # Small enough for tanh to be nearly linear.
+OUTPUT_GAIN = 30.0  # So that outputs of about 1 leave it so.
 # Dense layers are stored this much larger than they act. Every cell pulls on them, so they must move slowly.
 DENSE_STORAGE = 600.0
 _HIDDEN, _OUTPUT = 1 / DENSE_STORAGE, OUTPUT_GAIN / DENSE_STORAGE
@@ -106,8 +106,8 @@ class QNetwork:
     def curvature(self, at: Residual, dual: Layers, into: Layers) -> None:
         """Write the gradient of λ · Σ δ ∇Q.
 
-        A Hessian is symmetric, so that is the derivative of `error_gradient` along λ. Each name below is
-        the derivative of its namesake there.
+        A Hessian is symmetric, so that is the derivative of `error_gradient` along λ: Pearlmutter's Hessian-vector
+        product (Neural Computation, 1994). Each name below is the derivative of its namesake there.
         """
         layers = self.layers
         first = dual.embedding[at.rows] * at.first_slope

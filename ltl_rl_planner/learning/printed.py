@@ -12,11 +12,11 @@ import torch
 from torch import Tensor
 
 from ..errors import InputError, blame
-from ..planning.objective import Objective
+from ..planning.objectives.base import Objective, Plan
 from ..task.schema import TrainingSettings
 from .devices import choose_device, require_room, working_on
-from .learner import Curve, Learned, Monitor
-from .saga import Saga, stationarity_gap
+from .learner import Curve, Learned, TrainingCallbacks
+from .reduced_variance import Saga, stationarity_gap
 
 _EPSILON = 1e-5  # Of batch normalisation.
 Statistics = list[tuple[Tensor, Tensor]]  # The mean and variance of each hidden layer.
@@ -26,7 +26,7 @@ class Transition(NamedTuple):
     state: int
     action: int
     reward: float
-    carry: float  # The discount, or 0 for a step into G.
+    discount: float  # The discount, or 0 for a step into G.
     next_state: int
 
 
@@ -95,10 +95,10 @@ class Algorithm1:
 
     def _gradients(self, point: int) -> tuple[Tensor, ...]:
         """Of f_i in (18), by θ and by λ."""
-        state, action, reward, carry, next_state = self.buffer[point]
+        state, action, reward, discount, next_state = self.buffer[point]
         weights, dual = self.weights.detach().requires_grad_(), self.dual.detach().requires_grad_()
         value = self._network.values(weights, self._inputs[state], self._statistics)[action]
-        error = reward + carry * self._target_values[next_state] - value  # Lines 18 to 24
+        error = reward + discount * self._target_values[next_state] - value  # Lines 18 to 24
         (slope,) = torch.autograd.grad(value, weights, create_graph=True)
         return torch.autograd.grad(-dual @ dual / 2 + error * (dual @ slope), [weights, dual])
 
@@ -116,13 +116,16 @@ class Algorithm1:
         self._oldest = (self._oldest + 1) % len(self.buffer)
 
 
-def learn_as_printed(objective: Objective, settings: TrainingSettings, monitor: Monitor) -> Learned:
-    printed, process, space = settings.printed, objective.process, objective.product.space
-    if objective.name != "paper":
+def learn(plan: Plan, settings: TrainingSettings, callbacks: TrainingCallbacks) -> Learned:
+    objective = plan.objective
+    printed, mdp, space = settings.printed, objective.mdp, objective.product.space
+    if not objective.uses_rewards:
         raise InputError("training.printed: it has the paper's rewards only. Set `objective: paper`")
-    cell, signals = np.divmod(space.state[process.pair], space.world.valuations)
+    cell, signals = space.cell[mdp.product_state], space.valuation[mdp.product_state]
     place = space.world.grid.places[cell] if space.world.grid else cell
-    coordinates = np.column_stack([place, space.memory[process.pair], *[signals][: len(space.world.signals)]])
+    coordinates = np.column_stack(
+        [place, space.automaton_state[mdp.product_state], *[signals][: len(space.world.signals)]]
+    )
     network = PrintedNetwork(coordinates.shape[1], settings.hidden_units, space.actions)
     device = choose_device(settings.device, rows=0)
     with blame("training.printed.transitions"):
@@ -147,9 +150,9 @@ def learn_as_printed(objective: Objective, settings: TrainingSettings, monitor: 
             if step % printed.target_period == 0:
                 algorithm.refresh_target()
                 values[:] = algorithm.values().cpu().numpy()
-                curve.note(step / printed.transitions, np.where(process.allowed, values.T, -np.inf).argmax(axis=0))
-                monitor.progress("learning", step / printed.steps)
-                monitor.keep(dict)  # Only the samples: a run with a break in it would not be the printed one.
+                curve.note(step / printed.transitions, np.where(mdp.allowed, values.T, -np.inf).argmax(axis=0))
+                callbacks.progress("learning", step / printed.steps)
+                callbacks.keep(dict)  # Only the samples: a run with a break in it would not be the printed one.
         costs = -algorithm.values().T.double().nan_to_num().cpu().numpy()
     gap = stationarity_gap(*algorithm.tables)
     notes = {"device": str(device), "steps": printed.steps, "stationarity_gap": gap if np.isfinite(gap) else None}
@@ -160,23 +163,19 @@ def _episodes(
     objective: Objective, values: np.ndarray, epsilon: float, steps: int, random: np.random.Generator
 ) -> Iterator[Transition]:
     """Endless ε-greedy episodes from the start, by the caller's latest `values`. Outcomes come from the samples."""
-    process = objective.process
-    first = np.searchsorted(process.row, np.arange(process.allowed.size + 1))
-    start = int(objective.deciding[objective.product.space.start])
-    if not process.allowed[:, start].any():
+    mdp = objective.mdp
+    first = np.searchsorted(mdp.row, np.arange(mdp.allowed.size + 1))
+    start = int(objective.mdp_state_of[objective.product.space.start])
+    if not mdp.allowed[:, start].any():
         raise InputError("training.printed: no move was sampled at the start")
     while True:
         state = start
         for _ in range(steps):
-            if not len(allowed := np.flatnonzero(process.allowed[:, state])):
+            if not len(allowed := np.flatnonzero(mdp.allowed[:, state])):
                 break
             action = random.choice(allowed) if random.random() < epsilon else allowed[values[state, allowed].argmax()]
-            row = action * process.size + state
-            edge = random.choice(
-                np.arange(first[row], first[row + 1]), p=process.probability[first[row] : first[row + 1]]
-            )
-            yield Transition(
-                state, int(action), process.reward[edge], process.carry[edge], state := int(process.target[edge])
-            )
-            if process.carry[edge] == 0:  # Line 10
+            row = action * mdp.size + state
+            edge = random.choice(np.arange(first[row], first[row + 1]), p=mdp.probability[first[row] : first[row + 1]])
+            yield Transition(state, int(action), mdp.reward[edge], mdp.discount[edge], state := int(mdp.target[edge]))
+            if mdp.discount[edge] == 0:  # Line 10
                 break

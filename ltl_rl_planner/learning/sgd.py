@@ -3,13 +3,14 @@
 import torch
 from torch import Tensor
 
-from ..planning.objective import Plan
+from ..planning.objectives.base import Plan
 from ..task.schema import TrainingSettings
-from .fitting import Optimiser, fit_network
-from .learner import Learned, Monitor
+from .fitting import Optimiser
+from .learner import Learned, TrainingCallbacks
 from .network import QNetwork
+from .reduced_variance import fit_network
 
-STEP = 1.0  # Relative to the curvature.
+STEP = 1.0  # Relative to the curvature. Gradient descent diverges from 2.
 
 
 class Sgd(Optimiser):
@@ -30,5 +31,5 @@ class Sgd(Optimiser):
         self.network.weights.add_(direction, alpha=self._rate)
 
 
-def learn(plan: Plan, settings: TrainingSettings, monitor: Monitor) -> Learned:
-    return fit_network(plan.objective, settings, monitor, Sgd)
+def learn(plan: Plan, settings: TrainingSettings, callbacks: TrainingCallbacks) -> Learned:
+    return fit_network(plan.objective, settings, callbacks, Sgd)

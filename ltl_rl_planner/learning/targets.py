@@ -13,9 +13,11 @@ from scipy.sparse import csr_array
 from torch import Tensor
 
 from ..errors import InputError
-from ..planning.objective import Objective
-from ..planning.process import Process, evaluate
+from ..planning.mdp import SparseMDP
+from ..planning.objectives.base import Objective
+from ..planning.solvers.policy_iteration import evaluate
 
+# They keep the outputs for the largest costs near the network's linear range.
 _VALUE_SCALE, _ADVANTAGE_SCALE = 0.1, 0.01
 
 
@@ -35,13 +37,13 @@ def lay_out(objective: Objective, most_outputs: int) -> Heads:
 
     Where the heads would outnumber the last layer's units, a cell has several rows.
     """
-    process, space = objective.process, objective.product.space
-    width = space.actions + (objective.name != "paper")
+    mdp, space = objective.mdp, objective.product.space
+    width = space.actions + objective.wide_range
     if width > most_outputs:
         raise InputError(f"training.hidden_units: a world with {space.actions} actions needs more units")
-    cell, signals = np.divmod(space.state[process.pair], space.world.valuations)
-    layer = np.arange(process.size) >= objective.chances
-    keys = (space.memory[process.pair] * space.world.valuations + signals) * 2 + layer
+    cell = space.cell[mdp.product_state]
+    layer = np.arange(mdp.size) >= objective.chances
+    keys = space.stage[mdp.product_state] * 2 + layer
     heads, head = np.unique(keys, return_inverse=True)
     in_row = min(len(heads), most_outputs // width)
     rows, row = np.unique(head // in_row * space.world.cells + cell, return_inverse=True)
@@ -59,39 +61,39 @@ class _Backup:
         self.reward = torch.as_tensor(reward, device=device)
 
 
-def _without_self_loops(process: Process) -> tuple[csr_array, np.ndarray]:
-    """Each action repeated until it leaves its state. The optimal values are the same, and come far sooner."""
-    matrix = process.matrix.copy()
+def _without_self_loops(mdp: SparseMDP) -> tuple[csr_array, np.ndarray]:
+    """Each action repeated until it leaves its state. This is Jacobi's splitting: the same values, far sooner."""
+    matrix = mdp.matrix.copy()
     row = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
-    loop = matrix.indices == row % process.size
+    loop = matrix.indices == row % mdp.size
     repeats = 1 / np.maximum(1 - np.bincount(row[loop], matrix.data[loop], matrix.shape[0]), 1e-12)
     matrix.data *= repeats[row] * ~loop
     matrix.eliminate_zeros()
-    return matrix, repeats * process.mean_reward.ravel()
+    return matrix, repeats * mdp.mean_reward.ravel()
 
 
 class Targets:
-    """Under `paper` an output is a scaled Q-value.
+    """An output is a scaled Q-value, unless a step must stay visible beside costs a million times larger.
 
-    Under `safest` a step must stay visible beside costs a million times larger. So a head is duelling:
+    Then a head is duelling (Wang et al., ICML 2016):
     one output for the logarithm of the state's cost, and one for that of each action's excess over it.
     """
 
     def __init__(self, objective: Objective, heads: Heads, device: torch.device) -> None:
-        process = objective.process
-        self._objective, self._shape, self._duelling = objective, heads.shape, len(heads.slots) > len(process.allowed)
+        mdp = objective.mdp
+        self._objective, self._shape, self._duelling = objective, heads.shape, len(heads.slots) > len(mdp.allowed)
 
         def tensor(array: np.ndarray) -> Tensor:
             return torch.as_tensor(array, device=device)
 
-        self._slots, self._allowed = tensor(heads.slots), tensor(process.allowed)
-        self._floor = tensor(process.floor.astype(float))
+        self._slots, self._allowed = tensor(heads.slots), tensor(mdp.allowed)
+        self._floor = tensor(mdp.floor.astype(float))
         self._ceiling = objective.costs(self._floor, torch)
-        self._scale = 1 / float(np.abs(process.reward).max(initial=100))
-        trained = np.vstack([process.allowed, process.allowed.any(axis=0)])[: len(heads.slots)]
+        self._scale = 1 / float(np.abs(mdp.reward).max(initial=100))
+        trained = np.vstack([mdp.allowed, mdp.allowed.any(axis=0)])[: len(heads.slots)]
         self.mask = self._place(tensor(trained))
-        self._plain = _Backup(process.matrix, process.mean_reward.ravel(), device)
-        self._hastened = _Backup(*_without_self_loops(process), device)
+        self._plain = _Backup(mdp.matrix, mdp.mean_reward.ravel(), device)
+        self._hastened = _Backup(*_without_self_loops(mdp), device)
 
     def _place(self, heads: Tensor) -> Tensor:
         flat = torch.zeros(self._shape[0] * self._shape[1], device=heads.device)
@@ -111,7 +113,7 @@ class Targets:
 
     def of_greedy_policy(self, costs: Tensor) -> Tensor:
         """The costs of the states under the network's greedy policy: the limit of its backups, by a linear solve."""
-        values = evaluate(self._objective.process, costs.argmin(0).cpu().numpy()).values
+        values = evaluate(self._objective.mdp, costs.argmin(0).cpu().numpy()).values
         return torch.as_tensor(self._objective.costs(values), device=costs.device)
 
     def build(self, state_costs: Tensor, backups: int) -> Target:

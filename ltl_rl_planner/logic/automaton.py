@@ -9,7 +9,7 @@ import numpy as np
 
 @dataclass(frozen=True, eq=False)
 class Automaton:
-    """It accepts a run that, for some pair, visits `good` for ever and `bad` only finitely often.
+    """It accepts a run that, for some Rabin pair, visits `good` for ever and `bad` only finitely often.
 
     A letter is an integer whose bit i says that proposition i holds.
     """
@@ -17,8 +17,8 @@ class Automaton:
     propositions: tuple[str, ...]
     initial: int
     edges: np.ndarray  # [edges, 4]: source, mask, value, target. Taken when letter & mask == value.
-    good: np.ndarray  # [pairs, states]: the paper's G.
-    bad: np.ndarray  # [pairs, states]: the paper's B.
+    good: np.ndarray  # [Rabin pairs, states]: the paper's G.
+    bad: np.ndarray  # [Rabin pairs, states]: the paper's B.
     deadlock: np.ndarray  # [states]: no word is accepted from here.
     recurrent: np.ndarray  # [states]: in a strongly connected part that has an accepting cycle.
 
@@ -60,7 +60,7 @@ class Automaton:
 class Outcome(NamedTuple):
     """What one letter does to each automaton state. The three flags select the reward of equation (9)."""
 
-    state: np.ndarray
+    automaton_state: np.ndarray
     violated: np.ndarray  # r_d
     accepted: np.ndarray  # r_G
     rejected: np.ndarray  # r_B

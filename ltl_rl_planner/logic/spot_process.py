@@ -9,8 +9,12 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-import spot
-from spot import buddy
+try:
+    import spot
+    from spot import buddy
+except (ImportError, OSError) as error:  # It is absent, or was built for another machine or Python.
+    print(json.dumps({"unavailable": str(error)}))
+    sys.exit()
 
 _SHAPE = ("parity min odd", "deterministic", "complete", "state-based")
 _MOST_STATES_TO_COMPARE = 400
@@ -70,7 +74,7 @@ def _begin_with_a_whole_lap(automaton: Any) -> None:
     Where it does, enter at a state of the same language from which every goal is still to come.
     """
     tables = _tables(automaton)
-    good = {state for pair in tables["good"] for state, member in enumerate(pair) if member}
+    good = {state for rabin_pair in tables["good"] for state, member in enumerate(rabin_pair) if member}
     partial: set[int] = set()
     for bit in range(len(tables["propositions"])):
         without = {(source, target) for source, _, value, target in tables["edges"] if not value >> bit & 1}
@@ -112,15 +116,15 @@ def _tables(automaton: Any) -> dict[str, Any]:
     # So each accepting colour is a Rabin pair, whose B holds the rejecting colours below it.
     colours = [min(automaton.state_acc_sets(state).sets(), default=automaton.num_sets()) for state in states]
     accepts = [automaton.acc().accepting(automaton.state_acc_sets(state)) for state in states]
-    pairs = sorted({colours[state] for state in states if accepts[state] and recurrent[state]})
+    rabin_pairs = sorted({colours[state] for state in states if accepts[state] and recurrent[state]})
     return {
         "propositions": [name.ap_name() for name in automaton.ap()],
         "initial": automaton.get_init_state_number(),
         "edges": [
             (edge.src, mask, value, edge.dst) for edge in automaton.edges() for mask, value in _cubes(edge.cond, bits)
         ],
-        "good": [[colours[state] == pair and recurrent[state] for state in states] for pair in pairs],
-        "bad": [[colours[state] < pair and not accepts[state] for state in states] for pair in pairs],
+        "good": [[colours[state] == rabin_pair and recurrent[state] for state in states] for rabin_pair in rabin_pairs],
+        "bad": [[colours[state] < rabin_pair and not accepts[state] for state in states] for rabin_pair in rabin_pairs],
         "deadlock": [not components.is_useful_state(state) for state in states],
         "recurrent": recurrent,
     }

@@ -60,6 +60,11 @@ def from_tables(tables: dict[str, Any]) -> Automaton:
 @lru_cache(maxsize=8)
 def _ask_spot(kind: str, text: str) -> Translation:
     reply = _run_spot(kind, text)
+    if "unavailable" in reply:
+        raise InputError(
+            f"reading it needs Spot, which cannot be loaded ({reply['unavailable']}). On x86-64, run `pip install "
+            "spottl`; elsewhere, install conda-forge's `spot`. Or train on another machine, and give its policy"
+        )
     if "past" in reply:
         limit = _LIMITS_IN_WORDS[reply["past"]]
         raise InputError(f"its automaton is past the limit of {limit}. Split the task, or fix the order of its goals")
@@ -76,8 +81,6 @@ def _run_spot(kind: str, text: str) -> dict[str, Any]:
         return json.loads(process.stdout)
     if code == -signal.SIGXCPU:
         return {"past": "seconds"}
-    if "ModuleNotFoundError" in errors:
-        raise InputError("reading it needs Spot. Run `pip install spottl`, or install conda-forge's spot")
     # Where memory runs out in Spot's C++, it aborts or crashes.
     if "memory" in errors.lower() or code in (-signal.SIGABRT, -signal.SIGSEGV):
         return {"past": "max_bytes"}

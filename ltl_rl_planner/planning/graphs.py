@@ -3,7 +3,7 @@
 import numpy as np
 import scipy  # It loads `scipy.sparse` on first use, which takes longer than checking a small task.
 
-_FEW_EDGES = 12_000
+_FEW_EDGES = 12_000  # Up to here a search in NumPy is over before SciPy has loaded.
 
 
 def spans(first: np.ndarray, length: np.ndarray) -> np.ndarray:
@@ -38,7 +38,7 @@ def components(size: int, source: np.ndarray, target: np.ndarray) -> np.ndarray:
 
 
 def distances(size: int, source: np.ndarray, target: np.ndarray, length: np.ndarray, goal: int) -> np.ndarray:
-    """[size]: the shortest way from each node to the goal. Edges may be repeated, or of no length."""
+    """[size]: the shortest way from each node to the goal, by Dijkstra. Edges may be repeated, or of no length."""
     order = np.argsort(target, kind="stable")
     first = np.append(0, np.cumsum(np.bincount(target, minlength=size))).astype(np.int32)
     backwards = scipy.sparse.csr_array(
@@ -48,8 +48,9 @@ def distances(size: int, source: np.ndarray, target: np.ndarray, length: np.ndar
 
 
 def end_components(row: np.ndarray, target: np.ndarray, usable: np.ndarray, good: np.ndarray) -> np.ndarray:
-    """[actions, states]: the usable actions that keep to an end component with a good state in it.
+    """[actions, states]: the usable actions that keep to a maximal end component with a good state in it.
 
+    This is the MEC decomposition by repeated strongly connected components (Baier and Katoen, 2008, algorithm 47).
     An edge belongs to the action and state whose flat index in `usable` is its `row`.
     """
     size = len(good)

@@ -5,6 +5,7 @@ The automaton reads the labels of the state entered, as in Algorithm 2, and the 
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,39 +19,64 @@ MAX_PAIRS = 30_000_000
 MAX_EDGES = 30_000_000
 
 
+class Entry(NamedTuple):
+    """What CheckRabin finds on entering world states."""
+
+    product_state: np.ndarray
+    violated: np.ndarray
+    accepted: np.ndarray
+    rejected: np.ndarray
+
+
 @dataclass(frozen=True, eq=False)
 class ProductSpace:
-    """The pairs (world state, automaton state) that the labels allow. It needs no probabilities."""
+    """The product states, (world state, automaton state), that the labels allow. It needs no probabilities."""
 
     world: World
     automaton: Automaton
     letter: np.ndarray  # [world states]: the row of `outcome` for each one's labels.
     outcome: Outcome  # Each array is [letters, automaton states].
-    state: np.ndarray  # [size]: the world state.
-    memory: np.ndarray  # [size]: the automaton state.
-    index: np.ndarray  # [world states, automaton states]: the pair's number, or -1.
+    world_state: np.ndarray  # [size]
+    automaton_state: np.ndarray  # [size]
+    index: np.ndarray  # [world states, automaton states]: the product state, or -1.
 
     @property
     def size(self) -> int:
-        return len(self.state)
+        return len(self.world_state)
 
     @property
     def actions(self) -> int:
         return len(self.world.actions)
 
-    def enter(self, state: np.ndarray | int, memory: np.ndarray | int) -> Outcome:
-        """CheckRabin on entering world states. The outcome's `state` is the number of the pair reached."""
-        at = self.letter[state] * self.automaton.states + memory
-        reached, *flags = (table.ravel()[at] for table in self.outcome)
-        return Outcome(self.index.ravel()[state * self.automaton.states + reached], *flags)
+    @cached_property
+    def cell(self) -> np.ndarray:
+        return self.world.encoding.cell(self.world_state)
 
     @cached_property
-    def first_letter(self) -> Outcome:
-        return self.enter(self.world.start * self.world.valuations, self.automaton.initial)
+    def valuation(self) -> np.ndarray:
+        return self.world.encoding.valuation(self.world_state)
+
+    @cached_property
+    def stage(self) -> np.ndarray:
+        """[size]: a number for all that a product state has besides its cell, the automaton's state first."""
+        return self.world.encoding.state(self.automaton_state, self.valuation)
+
+    def split_stage(self, stage: int) -> tuple[int, int]:
+        """Its automaton state and valuation."""
+        return self.world.encoding.cell(stage), self.world.encoding.valuation(stage)
+
+    def enter(self, world_state: np.ndarray | int, automaton_state: np.ndarray | int) -> Entry:
+        at = self.letter[world_state] * self.automaton.states + automaton_state
+        reached, *flags = (table.ravel()[at] for table in self.outcome)
+        return Entry(self.index.ravel()[world_state * self.automaton.states + reached], *flags)
+
+    @cached_property
+    def first_letter(self) -> Entry:
+        return self.enter(self.world.start_state, self.automaton.initial)
 
     @property
     def start(self) -> int:
-        return int(self.first_letter.state)
+        return int(self.first_letter.product_state)
 
     @property
     def start_violated(self) -> bool:
@@ -59,8 +85,12 @@ class ProductSpace:
     def table(self, values: np.ndarray, missing: int = 0) -> np.ndarray:
         """Spread [size] values over [world states, automaton states]."""
         table = np.full(self.index.shape, missing, values.dtype)
-        table[self.state, self.memory] = values
+        table[self.world_state, self.automaton_state] = values
         return table
+
+    def gather(self, table: np.ndarray) -> np.ndarray:
+        """The inverse of `table`."""
+        return table[self.world_state, self.automaton_state]
 
     @cached_property
     def finished(self) -> np.ndarray:
@@ -68,18 +98,19 @@ class ProductSpace:
 
         A robot that has no way to stand still must also have nothing left to do but avoid violations.
         """
-        world, automaton = self.world, self.automaton
-        first_valuation = self.state - self.state % world.valuations
-        standing = [self.enter(first_valuation + signals, self.memory) for signals in range(world.valuations)]
+        world, automaton_state = self.world, self.automaton_state
+        standing = [
+            self.enter(world.encoding.state(self.cell, each), automaton_state) for each in range(world.valuations)
+        ]
         can_stand = np.full(world.cells, world.stay is not None)
         if world.aims is not None:
             can_stand |= (world.aims == np.arange(world.cells)[:, None]).all(axis=1)
         finished = np.zeros(self.size, bool)
-        for good in automaton.good:
-            nothing_left = _closed(good, self.outcome.state)[self.memory]
-            met = good[self.memory] & (can_stand[self.state // world.valuations] | nothing_left)
-            met &= ~np.any([outcome.violated for outcome in standing], axis=0)
-            finished |= _closed(met, np.array([outcome.state for outcome in standing]))
+        for good in self.automaton.good:
+            nothing_left = _closed(good, self.outcome.automaton_state)[automaton_state]
+            met = good[automaton_state] & (can_stand[self.cell] | nothing_left)
+            met &= ~np.any([entry.violated for entry in standing], axis=0)
+            finished |= _closed(met, np.array([entry.product_state for entry in standing]))
         return finished
 
 
@@ -97,21 +128,21 @@ def build_space(world: World, automaton: Automaton) -> ProductSpace:
     outcome = Outcome(*map(np.array, zip(*(check_rabin(automaton, word) for word in letters), strict=True)))
 
     reachable = np.arange(automaton.states) == automaton.initial
-    while not reachable[successors := outcome.state[:, reachable]].all():
+    while not reachable[successors := outcome.automaton_state[:, reachable]].all():
         reachable[successors] = True
-    after_letter = np.zeros(outcome.state.shape, bool)
+    after_letter = np.zeros(outcome.automaton_state.shape, bool)
     np.put_along_axis(after_letter, successors, True, axis=1)
     if (fewest_edges := after_letter.sum(axis=1)[letter].sum() * len(world.actions)) > MAX_EDGES:
         raise _too_large(fewest_edges, "transitions or more", MAX_EDGES)
-    memory, state = np.nonzero(after_letter[letter].T)
+    automaton_state, state = np.nonzero(after_letter[letter].T)
     index = np.full((world.states, automaton.states), -1, np.int32)
-    index[state, memory] = np.arange(len(state))
-    return ProductSpace(world, automaton, letter, outcome, state, memory, index)
+    index[state, automaton_state] = np.arange(len(state))
+    return ProductSpace(world, automaton, letter, outcome, state, automaton_state, index)
 
 
 @dataclass(frozen=True, eq=False)
 class Product:
-    """The transitions between pairs. Each array is [edges], sorted by row."""
+    """The transitions between product states. Each array is [edges], sorted by row."""
 
     space: ProductSpace
     row: np.ndarray  # action * size + source
@@ -136,17 +167,17 @@ class Product:
 
 def build_product(space: ProductSpace, dynamics: Dynamics) -> Product:
     world = space.world
-    outcomes = np.bincount(dynamics.move, minlength=world.cells * space.actions)
-    cell = space.state // world.valuations
+    outcomes = np.bincount(dynamics.state_action, minlength=world.cells * space.actions)
+    cell = space.cell
     if (edges := outcomes.reshape(world.cells, -1).sum(axis=1)[cell].sum() * world.valuations) > MAX_EDGES:
         raise _too_large(edges, "transitions", MAX_EDGES)
-    move = (cell * space.actions + np.arange(space.actions)[:, None]).ravel()
-    origin = spans((np.cumsum(outcomes) - outcomes)[move], outcomes[move])
-    row = np.repeat(np.arange(len(move)), outcomes[move])
-    probability, state = dynamics.probability[origin], dynamics.next_cell[origin] * world.valuations
+    state_action = (cell * space.actions + np.arange(space.actions)[:, None]).ravel()
+    origin = spans((np.cumsum(outcomes) - outcomes)[state_action], outcomes[state_action])
+    row = np.repeat(np.arange(len(state_action)), outcomes[state_action])
+    probability, state = dynamics.probability[origin], world.encoding.state(dynamics.next_cell[origin])
     for bit, flips in enumerate(dynamics.flips):
         # Each edge splits in two: the signal is off after it, or on.
-        was_on = space.state[row % space.size] >> bit & 1
+        was_on = space.valuation[row % space.size] >> bit & 1
         flip = flips[dynamics.next_cell[origin], was_on]
         on = np.where(was_on, 1 - flip, flip)
         share = np.stack([1 - on, on], axis=1)
@@ -154,7 +185,7 @@ def build_product(space: ProductSpace, dynamics: Dynamics) -> Product:
         row, origin = row[edge], origin[edge]
         probability, state = probability[edge] * share[edge, is_on], state[edge] | is_on << bit
     source = row % space.size
-    target, *flags = space.enter(state, space.memory[source])
+    target, *flags = space.enter(state, space.automaton_state[source])
     return Product(space, row, source, target.astype(np.intp), probability, origin, *flags)
 
 

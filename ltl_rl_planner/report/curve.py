@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..learning.learner import Snapshot
-from ..planning.objective import Objective
-from ..planning.process import evaluate
+from ..planning.objectives.base import Objective
+from ..planning.solvers.policy_iteration import evaluate
 
 
 class CurvePoint(NamedTuple):
@@ -17,10 +17,10 @@ class CurvePoint(NamedTuple):
 
 
 def learning_curve(objective: Objective, snapshots: list[Snapshot]) -> list[CurvePoint]:
-    start, points = objective.deciding[objective.product.space.start], []
+    start, points = objective.mdp_state_of[objective.product.space.start], []
     for passes, seconds, actions in snapshots if start >= 0 else []:
-        cost = objective.costs(evaluate(objective.process, actions.astype(np.intp)).values)[start]
-        points.append(CurvePoint(passes, seconds, float(cost), objective.actions_of_pairs(actions)))
+        cost = objective.costs(evaluate(objective.mdp, actions.astype(np.intp)).values)[start]
+        points.append(CurvePoint(passes, seconds, float(cost), objective.product_policy(actions)))
     return points
 
 

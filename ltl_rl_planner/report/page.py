@@ -13,7 +13,6 @@ from .scene import RISK_DECADES, Scene
 
 def render(scene: Scene, verdict: Verdict, curve: list[CurvePoint], training: str) -> str:
     world, grid = scene.world, scene.world.grid
-    assert grid is not None
     data = {
         "shape": grid.free.shape,
         "places": grid.places.tolist(),

@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from PIL import Image
 
-from ..files import write_atomically
-from ..world.grid import MOVES, Grid
+from ..storage.files import write_atomically
+from ..world.grid import MOVES
 from .curve import CurvePoint
 from .scene import RISK_DECADES, Scene, View
 
@@ -22,8 +22,8 @@ _MOST_PANELS, _MOST_FRAMES = 12, 120
 
 
 def write_pictures(scene: Scene, curve: list[CurvePoint], folder: Path, suffix: str) -> None:
-    figures = {"world": world_figure, "policy": policy_figure, "risk": risk_figure, "automaton": automaton_figure}
-    for name, draw in figures.items():
+    metrics = {"world": world_figure, "policy": policy_figure, "risk": risk_figure, "automaton": automaton_figure}
+    for name, draw in metrics.items():
         save(draw(scene), folder / f"{name}.{suffix}")
     if curve:
         figure = Figure((6, 3.2), layout="constrained")
@@ -38,13 +38,8 @@ def save(figure: Figure, path: Path) -> None:
     write_atomically(path, content.getvalue())
 
 
-def _grid(scene: Scene) -> Grid:
-    assert scene.world.grid is not None
-    return scene.world.grid
-
-
 def _panels(scene: Scene, count: int, inches: float = 2.6) -> tuple[Figure, list[Any]]:
-    rows, columns = _grid(scene).free.shape
+    rows, columns = scene.world.grid.free.shape
     side, across = max(inches, min(9, max(rows, columns) / 12)) / max(rows, columns), min(count, 4)
     down = math.ceil(count / across)
     figure = Figure((across * columns * side + 1.4, down * (rows * side + 0.4)), layout="constrained")
@@ -52,7 +47,7 @@ def _panels(scene: Scene, count: int, inches: float = 2.6) -> tuple[Figure, list
 
 
 def _floor(scene: Scene, figure: Figure, panels: list[Any]) -> None:
-    grid = _grid(scene)
+    grid = scene.world.grid
     image = np.where(grid.free[..., None], 1.0, _WALL)
     for name, cells in scene.world.regions.items():
         image[tuple(grid.places[cells].T)] = to_rgb(scene.colours[name])
@@ -65,7 +60,10 @@ def _floor(scene: Scene, figure: Figure, panels: list[Any]) -> None:
 
 def _arrows(scene: Scene, view: View, axes: Any) -> None:
     known = view.actions >= 0
-    (rows, columns), (down, right) = _grid(scene).places[known].T, np.array(list(MOVES.values()))[view.actions[known]].T
+    (rows, columns), (down, right) = (
+        scene.world.grid.places[known].T,
+        np.array(list(MOVES.values()))[view.actions[known]].T,
+    )
     style = {"angles": "xy", "scale_units": "xy", "scale": 1.6, "units": "xy", "width": 0.09, "pivot": "middle"}
     axes.quiver(columns, rows, right, down, **style)
     axes.set_title(view.title, fontsize=10)
@@ -88,7 +86,7 @@ def policy_figure(scene: Scene) -> Figure:
 def risk_figure(scene: Scene) -> Figure:
     (figure, panels), grid, least = (
         _panels(scene, min(len(scene.views), _MOST_PANELS)),
-        _grid(scene),
+        scene.world.grid,
         10.0**-RISK_DECADES,
     )
     heat = LinearSegmentedColormap.from_list("heat", ["#ffffff", "#f2a541", "#a4161a"])
@@ -129,7 +127,7 @@ def run_gif(scene: Scene) -> bytes:
     (trail,) = axes.plot([], [], "-o", color=_BLUE, markevery=[-1], markersize=10)
     canvas.draw()
     figure.set_layout_engine("none")
-    rows, columns = _grid(scene).places[[moment.cell for moment in scene.run]].T
+    rows, columns = scene.world.grid.places[[moment.cell for moment in scene.run]].T
     frames = []
     for step in np.unique(np.linspace(0, len(rows) - 1, _MOST_FRAMES).astype(int)):
         trail.set_data(columns[: step + 1], rows[: step + 1])

@@ -10,8 +10,8 @@ import numpy as np
 from ..analysis.chain import Chain, build_chain
 from ..planning.graphs import reached_from
 from ..planning.product import Product, ProductSpace
-from ..policy import Policy
-from ..world.world import World
+from ..policy.table import Policy
+from ..world.world import GridWorld
 
 MOST_VIEWS, MOST_CELLS_IN_VIEWS, MOST_STATES_DRAWN, LONGEST_RUN = 48, 1_000_000, 14, 3000
 RISK_DECADES = 6  # The heat map's scale runs from one in a million to 1.
@@ -41,7 +41,7 @@ class Arc(NamedTuple):
 @dataclass(frozen=True)
 class Scene:
     formula: str
-    world: World
+    world: GridWorld
     views: list[View]
     views_left_out: int
     run: list[Moment]
@@ -60,51 +60,57 @@ class Scene:
 
 
 def build_scene(product: Product, policy: Policy) -> Scene:
-    space, world = product.space, product.space.world
-    actions = policy.actions[space.state, space.memory]
+    space, world = product.space, product.space.world.as_grid()
+    actions = space.gather(policy.actions)
     chain = build_chain(product, actions, everywhere=True)
     risk = chain.reach(chain.violated, ~chain.accepted).chance
-    stage = space.memory * world.valuations + space.state % world.valuations
-    pairs, edges = _run(chain, space)
+    stage = space.stage
+    states_run, edges = _run(chain, space)
     # The stages of the run come first, in its order, and then the others that the start leads to.
     reachable = stage[reached_from(chain.size, chain.source, chain.target, chain.start)]
-    stages = list(dict.fromkeys([*stage[pairs].tolist(), *np.unique(reachable).tolist()]))
+    stages = list(dict.fromkeys([*stage[states_run].tolist(), *np.unique(reachable).tolist()]))
     shown = {each: at for at, each in enumerate(stages[: min(MOST_VIEWS, max(1, MOST_CELLS_IN_VIEWS // world.cells))])}
     views, risks = [], space.table(risk)
     for each in shown:
-        memory, signals = divmod(each, world.valuations)
-        on = [name for bit, name in enumerate(world.signals) if signals >> bit & 1]
-        here = slice(signals, None, world.valuations), memory
-        views.append(View(" with ".join([f"q{memory}", *on]), policy.actions[here], risks[here]))
+        automaton_state, valuation = space.split_stage(each)
+        title = " with ".join([f"q{automaton_state}", *world.encoding.signals_on(valuation)])
+        views.append(
+            View(
+                title,
+                *(world.encoding.by_cell(table)[:, valuation, automaton_state] for table in (policy.actions, risks)),
+            )
+        )
     laps, violations = (np.cumsum([0, *flag[edges]]).tolist() for flag in (chain.accepted, chain.violated))
-    cells = (space.state[pairs] // world.valuations).tolist()
+    cells = (space.cell[states_run]).tolist()
     run = [
         Moment(*each)
-        for each in zip(cells, (shown.get(each, -1) for each in stage[pairs].tolist()), laps, violations, strict=True)
+        for each in zip(
+            cells, (shown.get(each, -1) for each in stage[states_run].tolist()), laps, violations, strict=True
+        )
     ]
-    memories = list(dict.fromkeys(each // world.valuations for each in stages))[:MOST_STATES_DRAWN]
-    states = [(memory, bool(space.automaton.good[:, memory].any())) for memory in memories]
-    return Scene(policy.formula, world, views, len(stages) - len(shown), run, states, _arcs(space, memories))
+    drawn = list(dict.fromkeys(space.split_stage(each)[0] for each in stages))[:MOST_STATES_DRAWN]
+    states = [(each, bool(space.automaton.good[:, each].any())) for each in drawn]
+    return Scene(policy.formula, world, views, len(stages) - len(shown), run, states, _arcs(space, drawn))
 
 
 def _run(chain: Chain, space: ProductSpace) -> tuple[list[int], list[int]]:
     """The states and edges of one seeded run, of two laps."""
     random, first = np.random.default_rng(0), np.searchsorted(chain.source, np.arange(chain.size + 1))
-    pairs, edges, laps = [chain.start], list[int](), 0
-    while laps < 2 and len(edges) < LONGEST_RUN and chain.acting[here := pairs[-1]] and not space.finished[here]:
+    states_run, edges, laps = [chain.start], list[int](), 0
+    while laps < 2 and len(edges) < LONGEST_RUN and chain.acting[here := states_run[-1]] and not space.finished[here]:
         chances = chain.probability[first[here] : first[here + 1]].cumsum()
         edges.append(int(first[here] + np.searchsorted(chances, random.random() * chances[-1])))
-        pairs.append(int(chain.target[edges[-1]]))
+        states_run.append(int(chain.target[edges[-1]]))
         laps += chain.accepted[edges[-1]]
-    return pairs, edges
+    return states_run, edges
 
 
-def _arcs(space: ProductSpace, memories: list[int]) -> list[Arc]:
+def _arcs(space: ProductSpace, drawn: list[int]) -> list[Arc]:
     """The changes of state on the letters that this world has. Violations change nothing, so they are left out."""
     labels, named = defaultdict(list), set(space.automaton.propositions)
     for letter, example in zip(*np.unique(space.letter, return_index=True), strict=True):
         text = "+".join(sorted(space.world.labels(int(example)) & named)) or "∅"
-        for source, target in enumerate(space.outcome.state[letter, memories].tolist()):
-            if target in memories and target != memories[source]:
-                labels[source, memories.index(target)].append(text)
+        for source, target in enumerate(space.outcome.automaton_state[letter, drawn].tolist()):
+            if target in drawn and target != drawn[source]:
+                labels[source, drawn.index(target)].append(text)
     return [Arc(*ends, ", ".join(texts[:2]) + ", …" * (len(texts) > 2)) for ends, texts in labels.items()]

@@ -10,8 +10,8 @@ def asks_nothing(space: ProductSpace) -> bool:
     """Whether standing at the start for ever satisfies the formula, whichever signals stay on."""
     world, automaton = space.world, space.automaton
     for signals in range(world.valuations):
-        successor = automaton.successors(automaton.letter(world.labels(world.start * world.valuations + signals)))
-        run = [int(space.memory[space.start])]
+        successor = automaton.successors(automaton.letter(world.labels(world.encoding.state(world.start, signals))))
+        run = [int(space.automaton_state[space.start])]
         for _ in range(2 * automaton.states):
             run.append(successor[run[-1]])
         cycle = run[automaton.states :]
@@ -27,12 +27,14 @@ def why_impossible(product: Product, on_map: bool = False) -> str | None:
     if automaton.deadlock[automaton.initial]:
         return "it contradicts itself, so nothing can satisfy it"
     if space.start_violated:
-        labels = " and ".join(sorted(world.labels(world.start * world.valuations))) or "nothing"
+        labels = " and ".join(sorted(world.labels(world.start_state))) or "nothing"
         return f"the start {world.describe(world.start)}, where {labels} holds, already violates it"
 
     safe = ~product.violated
     reached = reached_from(space.size, product.source[safe], product.target[safe], space.start)
-    for good, bad in zip(automaton.good[:, space.memory], automaton.bad[:, space.memory], strict=True):
+    for good, bad in zip(
+        automaton.good[:, space.automaton_state], automaton.bad[:, space.automaton_state], strict=True
+    ):
         kept = safe & (reached & ~bad)[product.source]
         source, target = product.source[kept], product.target[kept]
         # The good states from which one is reached again and again.
@@ -43,8 +45,8 @@ def why_impossible(product: Product, on_map: bool = False) -> str | None:
 
     anyhow = reached_from(space.size, product.source, product.target, space.start)
     if walled_off := _never_held(product, anyhow, anyhow[product.source]):
-        mend = ". If coarse cells have closed the way, use a smaller world.cell_size" if on_map else ""
-        return f"no run satisfies it: the robot cannot get from the start to {walled_off}{mend}"
+        hint = ". If coarse cells have closed the way, use a smaller world.cell_size" if on_map else ""
+        return f"no run satisfies it: the robot cannot get from the start to {walled_off}{hint}"
     if cut_off := _never_held(product, reached, reached[product.source]):
         return f"no run satisfies it: the robot cannot get to {cut_off} without violating it"
     return "no run in this world satisfies it: its parts cannot all be met on this layout"
@@ -57,5 +59,5 @@ def _precedes(size: int, source: np.ndarray, target: np.ndarray, states: np.ndar
 def _never_held(product: Product, states: np.ndarray, edges: np.ndarray) -> str:
     """The formula's labels that hold neither in these states nor at the ends of these edges."""
     space = product.space
-    seen = space.state[np.union1d(np.flatnonzero(states), product.target[edges])]
+    seen = space.world_state[np.union1d(np.flatnonzero(states), product.target[edges])]
     return " or ".join(f"'{name}'" for name in space.automaton.propositions if not space.world.holds(name)[seen].any())

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse import coo_array
 
-from ..documents import validate
 from ..errors import InputError
+from ..storage.validation import validate
 from ..world.dynamics import Dynamics, merge
 from ..world.world import World
 from .schema import LearningSettings
@@ -50,16 +50,20 @@ def mdp_task(
         matrices = []
     if len(world.actions) != actions or {matrix.shape for matrix in matrices} != {(world.cells, world.cells)}:
         raise InputError(f"transitions: give one {world.cells} x {world.cells} matrix for each action")
-    move = np.concatenate([matrix.row.astype(np.int64) * actions + action for action, matrix in enumerate(matrices)])
+    state_action = np.concatenate(
+        [matrix.row.astype(np.int64) * actions + action for action, matrix in enumerate(matrices)]
+    )
     probability = np.concatenate([matrix.data for matrix in matrices]).astype(float)
-    totals = np.bincount(move, probability, world.cells * actions)
+    totals = np.bincount(state_action, probability, world.cells * actions)
     wrong = (totals != 0) & ~np.isclose(totals, 1, atol=1e-6)
-    wrong[move[probability < 0]] = True
+    wrong[state_action[probability < 0]] = True
     if wrong.any():
         state, action = divmod(int(wrong.argmax()), actions)
         raise InputError(f"transitions: the row of state {state} and action {action} is not a probability distribution")
     if len(idle := np.flatnonzero(~totals.reshape(-1, actions).any(axis=1))):
         raise InputError(f"transitions: state {idle[0]} has no action. Give it one that stays there")
-    move, next_cell, probability = merge(move, np.concatenate([matrix.col for matrix in matrices]), probability)
-    dynamics = Dynamics(move, next_cell, probability / totals[move])
+    state_action, next_cell, probability = merge(
+        state_action, np.concatenate([matrix.col for matrix in matrices]), probability
+    )
+    dynamics = Dynamics(state_action, next_cell, probability / totals[state_action])
     return task_in(world, dynamics, validate(LearningSettings, {"formula": formula, **settings}))

@@ -7,8 +7,7 @@ from .task import Task
 
 
 def overview(site: Site, task: Task) -> str:
-    settings, world, automaton = site.settings, task.world, task.automaton
-    assert world.grid is not None
+    settings, world, automaton = site.settings, task.world.as_grid(), task.automaton
     rows, columns = world.grid.free.shape
     estimated = f", estimated from {settings.world.slip_from}" if settings.world.slip_from else ""
     lines = [

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import InputError, blame
-from ..paths import beside
-from ..yaml_text import parse_shared_yaml, read_bounded, require_clear
+from ..storage.paths import beside
+from ..storage.yaml_text import parse_shared_yaml, read_bounded, require_clear
 
 NODES = "trainer", "planner", "driver", "labeller", "gridworld", "display", "base_simulator"
 SIMULATION_NAMESPACE = "simulation"

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..documents import validate
 from ..errors import InputError, blame, suggest
-from ..paths import PACKAGE, expand
-from ..yaml_text import read_bounded
+from ..storage.paths import PACKAGE, expand
+from ..storage.validation import validate
+from ..storage.yaml_text import read_bounded
 from .params_file import FILE_KEYS, Recipient, read_parameters
 from .schema import LearningSettings, Settings
 

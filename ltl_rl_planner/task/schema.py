@@ -2,12 +2,14 @@
 
 import math
 import re
+from collections.abc import Collection
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from ..registry import LEARNERS, OBJECTIVES
+from ..storage.yaml_text import parse_yaml
 from ..world.layout import NAME
-from ..yaml_text import parse_yaml
 
 MAX_SIGNALS = 6
 _OWN_TOPICS = {
@@ -75,6 +77,15 @@ def _recording(text: str) -> str:
 
 def _lines(value: Any) -> Any:
     return value.strip().splitlines() if isinstance(value, str) else value
+
+
+def _one_of(names: Collection[str]) -> AfterValidator:
+    def check(name: str) -> str:
+        if name not in names:
+            raise ValueError(f"it should be one of {', '.join(map(repr, names))}, but it is {name[:60]!r}")
+        return name
+
+    return AfterValidator(check)
 
 
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
@@ -242,10 +253,8 @@ class LearningSettings(Section):
 
     formula: str = ""
     automaton: str = ""
-    objective: Annotated[Literal["safest", "paper"], AnyCase] = "safest"
-    learner: Annotated[Literal["reduced_variance", "sgd", "momentum", "tabular", "model_based", "coupled"], AnyCase] = (
-        "reduced_variance"
-    )
+    objective: Annotated[str, AnyCase, _one_of(OBJECTIVES)] = "safest"
+    learner: Annotated[str, AnyCase, _one_of(LEARNERS)] = "reduced_variance"
     soft: bool = False
     rewards: RewardSettings = Field(default_factory=RewardSettings)
     training: TrainingSettings = Field(default_factory=TrainingSettings)

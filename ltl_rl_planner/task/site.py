@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError, blame, suggest
-from ..policy import Policy
+from ..policy.table import Policy
 from ..world.dynamics import Dynamics
 from ..world.experience import Experience
 from ..world.grid import MOVES, Grid
 from ..world.layout import Layout, read_layout
 from ..world.slip import Slip, estimate_slip, slippery
-from ..world.world import World, fingerprint
+from ..world.world import GridWorld, fingerprint
 from .params_file import Recipient
 from .reader import find_task, read_settings
 from .schema import RegionSettings, Settings, WorldSettings
@@ -28,16 +28,15 @@ MAX_REGIONS = 500
 class Site:
     source: str  # The file, for messages.
     settings: Settings
-    world: World
+    world: GridWorld
     slip: Slip
     dynamics: Dynamics
     shapes: Mapping[str, np.ndarray]  # The outlines of the regions given in metres.
     skipped_sections: Sequence[str]  # Those of the file that are for other nodes or robots.
 
-    def grown(self, names: Collection[str]) -> World:
+    def grown(self, names: Collection[str]) -> GridWorld:
         """The world with these regions grown by the robot's radius, where they are given in metres."""
         grid, regions = self.world.grid, dict(self.world.regions)
-        assert grid is not None
         for name in self.shapes.keys() & names:
             from ..world.regions import overlapped
 
@@ -88,7 +87,7 @@ def load_site(files: Sequence[str | Path], overrides: Mapping[str, Any], recipie
         aims, traps = grid.neighbours(actions), np.array(layout.traps, int)
         aims[traps] = traps[:, None]
         start = _start(settings.world, grid)
-        world = World(len(aims), actions, start, regions, tuple(settings.signals), aims, grid)
+        world = GridWorld(len(aims), actions, start, regions, tuple(settings.signals), aims=aims, grid=grid)
         flips = _flips(settings, world)
         slip = Slip(settings.world.execution_probability, settings.world.slip)
         if settings.world.slip_from:
@@ -139,13 +138,13 @@ def _start(settings: WorldSettings, grid: Grid) -> int:
         if not grid.contains(*place):
             raise InputError(f"{list(given)} is off the grid. {_extent(grid)}")
         if not grid.free[place]:
-            mend = ", or use a smaller world.cell_size" if settings.map else ""
+            hint = ", or use a smaller world.cell_size" if settings.map else ""
             cause = "on unknown space or within the robot's radius of an obstacle" if settings.map else "on an obstacle"
-            raise InputError(f"{list(given)} is {cause}. Choose a free cell{mend}")
+            raise InputError(f"{list(given)} is {cause}. Choose a free cell{hint}")
     return grid.number(*place)
 
 
-def _flips(settings: Settings, world: World) -> np.ndarray:
+def _flips(settings: Settings, world: GridWorld) -> np.ndarray:
     flips = np.zeros((len(world.signals), world.cells, 2))
     for bit, (name, signal) in enumerate(settings.signals.items()):
         if name in world.regions:

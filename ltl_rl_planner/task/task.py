@@ -11,7 +11,7 @@ from ..logic.automaton import Automaton
 from ..logic.translate import Translation, read_hoa, translate
 from ..planning.product import Product, ProductSpace, build_product, build_space
 from ..planning.rewards import Rewards
-from ..policy import Policy
+from ..policy.table import Policy
 from ..world.dynamics import Dynamics
 from ..world.world import World, fingerprint
 from .feasibility import why_impossible

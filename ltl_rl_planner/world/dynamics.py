@@ -7,18 +7,20 @@ import numpy as np
 
 @dataclass(frozen=True, eq=False)
 class Dynamics:
-    """One entry for each possible outcome of each move, sorted by move. A move is cell * actions + action."""
+    """One entry for each possible outcome of each state-action, cell * actions + action, sorted by that."""
 
-    move: np.ndarray  # [entries]
+    state_action: np.ndarray  # [entries]
     next_cell: np.ndarray  # [entries]
     probability: np.ndarray  # [entries]
     # [signals, cells, 2]: the chance that a signal flips as the robot enters a cell, when off and when on.
     flips: np.ndarray = field(default_factory=lambda: np.zeros((0, 0, 2)))
 
 
-def merge(move: np.ndarray, next_cell: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def merge(
+    state_action: np.ndarray, next_cell: np.ndarray, weight: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Sort transitions, add up the weights of equal ones, and drop those of no weight."""
-    key = (move.astype(np.int64) << 32 | next_cell.astype(np.int64))[weight > 0]
+    key = (state_action.astype(np.int64) << 32 | next_cell.astype(np.int64))[weight > 0]
     order = np.argsort(key, kind="stable")
     key = key[order]
     first = np.flatnonzero(np.diff(key, prepend=-1))

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError, blame
-from ..files import pack, require_below, require_shape, unpack, write_atomically
+from ..storage.archive import pack, require_below, require_shape, unpack
+from ..storage.files import write_atomically
 from .dynamics import Dynamics, merge
 from .world import World
 
@@ -20,20 +21,20 @@ def _nothing() -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Experience:
-    """Each distinct transition once, sorted by move, with how often it was seen."""
+    """Each distinct transition once, sorted by state-action, with how often it was seen."""
 
-    move: np.ndarray = field(default_factory=_nothing)  # [entries]: cell * actions + action.
+    state_action: np.ndarray = field(default_factory=_nothing)  # [entries]: cell * actions + action.
     next_cell: np.ndarray = field(default_factory=_nothing)  # [entries]
     count: np.ndarray = field(default_factory=_nothing)  # [entries]
 
     @staticmethod
-    def of(move: np.ndarray, next_cell: np.ndarray, count: np.ndarray) -> "Experience":
+    def of(state_action: np.ndarray, next_cell: np.ndarray, count: np.ndarray) -> "Experience":
         """From transitions in any order, repeated or not."""
-        return Experience(*merge(move, next_cell, count.astype(np.int64)))
+        return Experience(*merge(state_action, next_cell, count.astype(np.int64)))
 
     def __add__(self, other: "Experience") -> "Experience":
         return Experience.of(
-            np.concatenate([self.move, other.move]),
+            np.concatenate([self.state_action, other.state_action]),
             np.concatenate([self.next_cell, other.next_cell]),
             np.concatenate([self.count, other.count]),
         )
@@ -43,18 +44,22 @@ class Experience:
         return int(self.count.sum())
 
     def tries(self, world: World) -> np.ndarray:
-        """[moves]: how often each move was tried."""
-        return np.bincount(self.move, self.count, world.cells * len(world.actions)).astype(np.int64)
+        """[state-actions]: how often each move was tried."""
+        return np.bincount(self.state_action, self.count, world.cells * len(world.actions)).astype(np.int64)
 
     def estimate(self, world: World, flips: np.ndarray) -> Dynamics:
         """The observed frequencies. A move that was never tried has no outcome."""
-        return Dynamics(self.move, self.next_cell, self.count / self.tries(world)[self.move], flips)
+        return Dynamics(self.state_action, self.next_cell, self.count / self.tries(world)[self.state_action], flips)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """By their names in a saved file."""
+        return {"move": self.state_action, "next_cell": self.next_cell, "count": self.count}
 
     def save(self, path: str | Path, world: World) -> None:
         write_atomically(path, self.to_bytes(world))
 
     def to_bytes(self, world: World) -> bytes:
-        return pack("experience", FORMAT_VERSION, {"floor": world.floor_fingerprint}, vars(self))
+        return pack("experience", FORMAT_VERSION, {"floor": world.floor_fingerprint}, self.arrays())
 
     @staticmethod
     def load(path: str | Path, world: World) -> "Experience":

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import InputError
-from .world import World
+from .world import GridWorld
 
 NAME = r"[^\W\d]\w*"
 _TOKEN = re.compile(rf"#|(\.|{NAME}(,{NAME})*)\*?|\*")
@@ -48,9 +48,8 @@ def read_layout(rows: Sequence[str]) -> Layout:
     return Layout(free, traps, regions)
 
 
-def draw(world: World, max_width: int = 130) -> str:
+def draw(world: GridWorld, max_width: int = 130) -> str:
     """The grid as text, with the start as `@`. A grid too wide for names gets a key, then is thinned."""
-    assert world.grid is not None
     free, (rows, columns) = world.grid.free, world.grid.places.T
     picture = np.where(free, ".", "#").astype(object)
     for name, cells in world.regions.items():

@@ -11,11 +11,11 @@ import yaml
 from PIL import Image
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from ..documents import validate
 from ..errors import InputError, blame
-from ..files import write_atomically
-from ..paths import beside
-from ..yaml_text import parse_yaml, read_bounded
+from ..storage.files import write_atomically
+from ..storage.paths import beside
+from ..storage.validation import validate
+from ..storage.yaml_text import parse_yaml, read_bounded
 from .grid import Grid
 
 MAX_PIXELS = 50_000_000

@@ -6,7 +6,7 @@ from .dynamics import Dynamics
 from .experience import Experience
 from .world import World
 
-SIGNAL_SAMPLES = 1_000_000
+SIGNAL_SAMPLES = 1_000_000  # A chance of 0.01 is then known to within 1% of itself.
 
 
 class Simulator:
@@ -14,15 +14,15 @@ class Simulator:
         self._world, self._flips = world, dynamics.flips
         self._random = np.random.default_rng(seed)
         # A row of outcomes for each move, padded on the left: NumPy gives the last column what rounding leaves.
-        outcomes = np.bincount(dynamics.move, minlength=world.cells * len(world.actions))
-        column = np.arange(len(dynamics.move)) - np.cumsum(outcomes)[dynamics.move] + outcomes.max()
+        outcomes = np.bincount(dynamics.state_action, minlength=world.cells * len(world.actions))
+        column = np.arange(len(dynamics.state_action)) - np.cumsum(outcomes)[dynamics.state_action] + outcomes.max()
         self._next_cell = np.zeros((len(outcomes), outcomes.max()), np.int64)
         self._probability = np.zeros(self._next_cell.shape)
-        self._next_cell[dynamics.move, column] = dynamics.next_cell
-        self._probability[dynamics.move, column] = np.minimum(dynamics.probability, 1)
+        self._next_cell[dynamics.state_action, column] = dynamics.next_cell
+        self._probability[dynamics.state_action, column] = np.minimum(dynamics.probability, 1)
 
     def sample(self, tries: np.ndarray) -> Experience:
-        """Make each move as often as `tries` ([moves]) says."""
+        """Make each move as often as `tries` ([state-actions]) says."""
         moves = np.flatnonzero(tries * self._probability[:, -1])  # A move with no outcome is not available.
         counts = self._random.multinomial(tries[moves], self._probability[moves])
         rows, columns = np.nonzero(counts)
@@ -36,9 +36,13 @@ class Simulator:
 
     def step(self, state: int, action: int) -> int:
         """The state after one move."""
-        cell, valuation = divmod(state, self._world.valuations)
-        move = cell * len(self._world.actions) + action
-        cell = int(self._next_cell[move, self._random.multinomial(1, self._probability[move]).argmax()])
+        encoding = self._world.encoding
+        state_action = encoding.cell(state) * len(self._world.actions) + action
+        cell = int(self._next_cell[state_action, self._random.multinomial(1, self._probability[state_action]).argmax()])
+        return encoding.state(cell, self.flip_signals(cell, encoding.valuation(state)))
+
+    def flip_signals(self, cell: int, valuation: int) -> int:
+        """The signals' valuation after the robot enters a cell."""
         for bit, flips in enumerate(self._flips):
             valuation ^= int(self._random.random() < flips[cell, valuation >> bit & 1]) << bit
-        return cell * self._world.valuations + valuation
+        return valuation

@@ -7,7 +7,7 @@ import numpy as np
 from ..errors import InputError
 from .dynamics import Dynamics, merge
 from .experience import Experience
-from .world import World
+from .world import GridWorld
 
 # How a miss is shared among the moves ahead, to the right, back and to the left.
 _MISSES = {"others": [0, 1 / 3, 1 / 3, 1 / 3], "sideways": [0, 1 / 2, 0, 1 / 2]}
@@ -25,9 +25,8 @@ def _missed(kind: str) -> np.ndarray:
     return np.array([np.roll(_MISSES[kind], turns) for turns in range(4)])
 
 
-def slippery(world: World, slip: Slip, flips: np.ndarray) -> Dynamics:
+def slippery(world: GridWorld, slip: Slip, flips: np.ndarray) -> Dynamics:
     """A grid in which the commanded move is made with the execution probability. STAY never slips."""
-    assert world.aims is not None
     actions, hit = len(world.actions), slip.execution_probability
     made = np.eye(actions)
     made[:4, :4] = hit * np.eye(4) + (1 - hit) * _missed(slip.kind)
@@ -36,17 +35,16 @@ def slippery(world: World, slip: Slip, flips: np.ndarray) -> Dynamics:
     for cells in np.array_split(np.arange(world.cells), 1 + world.cells // _CELLS_AT_ONCE):
         entries = cells[:, None] * actions + commanded, world.aims[cells][:, outcome], made[commanded, outcome]
         parts.append(merge(*(each.ravel() for each in np.broadcast_arrays(*entries))))
-    move, next_cell, probability = map(np.concatenate, zip(*parts, strict=True))
-    return Dynamics(move, next_cell, probability, flips)
+    state_action, next_cell, probability = map(np.concatenate, zip(*parts, strict=True))
+    return Dynamics(state_action, next_cell, probability, flips)
 
 
-def estimate_slip(world: World, experience: Experience) -> Slip:
+def estimate_slip(world: GridWorld, experience: Experience) -> Slip:
     """The likelier kind of slip, and the posterior mean of its execution probability under a flat prior.
 
     That mean is never 1, so a robot that has not slipped yet still keeps its distance.
     """
-    assert world.aims is not None
-    cell, action = np.divmod(experience.move, len(world.actions))
+    cell, action = np.divmod(experience.state_action, len(world.actions))
     moved = action < 4
     if not moved.any():
         raise InputError("the experience holds no move. Drive with `robot.record` set")

@@ -3,11 +3,13 @@
 import hashlib
 import json
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
+from ..errors import InputError
+from .encoding import StateEncoding
 from .grid import Grid
 
 
@@ -22,7 +24,7 @@ def fingerprint(*parts: object) -> str:
 
 @dataclass(frozen=True, eq=False)
 class World:
-    """A state is a cell and the values of the signals: cell * valuations + (bit i for signal i)."""
+    """Any finite labelled MDP, without its probabilities. A cell is a state apart from the signals."""
 
     cells: int
     actions: tuple[str, ...]
@@ -30,7 +32,7 @@ class World:
     regions: Mapping[str, np.ndarray]  # For each label, [cells]: where it holds.
     signals: tuple[str, ...] = ()
     aims: np.ndarray | None = None  # [cells, actions]: the cell that each move is meant to reach.
-    grid: Grid | None = None
+    grid: Grid | None = None  # A GridWorld has both.
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -41,28 +43,43 @@ class World:
         """The action that stands still, if a grid has one."""
         return self.actions.index("STAY") if self.grid and "STAY" in self.actions else None
 
+    @cached_property
+    def encoding(self) -> StateEncoding:
+        return StateEncoding(self.signals)
+
     @property
     def valuations(self) -> int:
-        return 1 << len(self.signals)
+        return self.encoding.valuations
 
     @property
     def states(self) -> int:
         return self.cells * self.valuations
 
+    @property
+    def start_state(self) -> int:
+        return self.encoding.state(self.start)
+
+    def as_grid(self) -> "GridWorld":
+        if not isinstance(self, GridWorld):
+            raise InputError("its world is not a grid")
+        return self
+
     def state(self, cell: int, labels: Collection[str]) -> int:
         """The state of a robot in this cell, with the signals read from its labels."""
-        return cell * self.valuations + sum(1 << bit for bit, name in enumerate(self.signals) if name in labels)
+        return self.encoding.state(cell, self.encoding.valuation_of(labels))
+
+    def regions_at(self, cell: int) -> frozenset[str]:
+        return frozenset(name for name, cells in self.regions.items() if cells[cell])
 
     def labels(self, state: int) -> frozenset[str]:
-        cell, valuation = divmod(state, self.valuations)
-        regions = (name for name, cells in self.regions.items() if cells[cell])
-        return frozenset([*regions, *(name for bit, name in enumerate(self.signals) if valuation >> bit & 1)])
+        encoding = self.encoding
+        return self.regions_at(encoding.cell(state)).union(encoding.signals_on(encoding.valuation(state)))
 
     def holds(self, name: str) -> np.ndarray:
         """[states]: where a label holds."""
         if name in self.regions:
             return np.repeat(self.regions[name], self.valuations)
-        return (np.arange(self.states) >> self.signals.index(name) & 1).astype(bool)
+        return self.encoding.valuation(np.arange(self.states)) & self.encoding.valuation_of([name]) > 0
 
     def letters(self, propositions: Sequence[str]) -> np.ndarray:
         """[states]: an integer whose bit i says that proposition i holds."""
@@ -86,3 +103,14 @@ class World:
         """Equal for worlds that can share a policy: the same floor, labelled alike."""
         regions = {name: np.flatnonzero(self.regions[name]) for name in sorted(self.regions)}
         return fingerprint(self.floor_fingerprint, regions, self.signals)
+
+
+@dataclass(frozen=True, eq=False)
+class GridWorld(World):
+    """A world whose cells have places, and whose actions aim at neighbours."""
+
+    aims: np.ndarray = field(kw_only=True)
+    grid: Grid = field(kw_only=True)
+
+    def cell_at(self, place: tuple[int, int]) -> int:
+        return self.grid.number(*place)

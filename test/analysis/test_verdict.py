@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import make_task, random_task
+from testkit.tasks import make_task, random_task
 
 from ltl_rl_planner import evaluate, load_task, train
 from ltl_rl_planner.analysis.prism import chain_model, world_model
@@ -41,7 +41,8 @@ def test_a_policy_that_hides_is_found_out(tmp_path):
     task = make_task(tmp_path, "F g & G !h", [". . g", ". h ."])
     policy = train(task).policy
     verdict = evaluate(task, replace(policy, actions=np.full_like(policy.actions, 4)))
-    assert (verdict.policy.satisfaction_probability, verdict.policy.steps_per_lap) == (0, None)
+    assert verdict.policy.satisfaction_probability == 0
+    assert verdict.policy.steps_per_lap is None
     assert verdict.shortfall == ("it never completes the task",)
     assert "never satisfies" in verdict.notes[0]
 
@@ -50,10 +51,12 @@ def test_a_policy_that_hides_is_found_out(tmp_path):
 @pytest.mark.parametrize("learner", ["model_based", "reduced_variance"])
 def test_a_task_that_asks_for_nothing_is_met_and_called_so(tmp_path, formula, learner):
     result = train(make_task(tmp_path, formula, ["dock . a lane"], learner=learner))
-    assert (result.verdict.policy.satisfaction_probability, result.verdict.shortfall) == (1, ())
+    assert result.verdict.policy.satisfaction_probability == 1
+    assert result.verdict.shortfall == ()
     assert "asks for nothing" in result.describe()
     step = result.policy.observe(result.policy.initial_memory, (0, 0), {"dock"})
-    assert (step.finished, step.action.name) == (True, "STAY")
+    assert step.finished
+    assert step.action.name == "STAY"
 
 
 @pytest.mark.parametrize("formula", ["F a & G !a", "F b", "G a"])
@@ -78,7 +81,7 @@ def test_the_confidence_bound_holds_and_is_not_idle(tmp_path):
 
 @pytest.mark.parametrize("seed", range(24))
 def test_storm_confirms_the_verdict_and_the_optimum(tmp_path, seed):
-    storm = pytest.importorskip("storm", reason="stormpy is not installed", exc_type=ImportError)
+    storm = pytest.importorskip("testkit.storm", reason="stormpy is not installed", exc_type=ImportError)
     task = random_task(tmp_path, seed, learner="model_based" if seed % 6 else "reduced_variance")
     result, formula = train(task), task.settings.formula
     optimum = storm.storm_probability(world_model(task), formula, tmp_path)
@@ -89,7 +92,7 @@ def test_storm_confirms_the_verdict_and_the_optimum(tmp_path, seed):
 
 
 def test_storm_confirms_a_task_with_a_signal(tmp_path):
-    storm = pytest.importorskip("storm", reason="stormpy is not installed", exc_type=ImportError)
+    storm = pytest.importorskip("testkit.storm", reason="stormpy is not installed", exc_type=ImportError)
     signals = {"shut": {"on_probability": 0.2, "off_probability": 0.4}}
     task = make_task(
         tmp_path, "F g & G(shut -> !door)", [". door g"], world={"execution_probability": 1}, signals=signals
@@ -104,7 +107,8 @@ def test_a_certain_success_is_exact_however_long_it_takes(tmp_path):
     layout += [". a . . . . . # .", ". . . . . . # . .", ". . . . . . . . h"]
     world = {"execution_probability": 0.9, "slip": "sideways", "can_stay": False}
     verdict = train(make_task(tmp_path, "F a & G !h", layout, world=world)).verdict
-    assert (verdict.policy.satisfaction_probability, verdict.shortfall) == (pytest.approx(1, abs=1e-3), ())
+    assert verdict.policy.satisfaction_probability == pytest.approx(1, abs=1e-3)
+    assert verdict.shortfall == ()
 
 
 @pytest.mark.parametrize("formula", ["GF a & GF b", "GF b & GF a", "(!(a | b) U d) & GF a & GF b"])
@@ -129,7 +133,8 @@ def test_a_policy_that_gets_there_by_wandering_falls_short(tmp_path):
     task = make_task(tmp_path, "F a", [". . . . a"] * 2, world={"execution_probability": 0.7})
     policy = train(task).policy
     verdict = evaluate(task, replace(policy, actions=np.full_like(policy.actions, 3)))
-    assert (verdict.policy.satisfaction_probability, "loiters" in verdict.shortfall[0]) == (1, True)
+    assert verdict.policy.satisfaction_probability == 1
+    assert "loiters" in verdict.shortfall[0]
 
 
 @pytest.mark.parametrize("tries", [3, 40])

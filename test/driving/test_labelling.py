@@ -1,7 +1,7 @@
 import math
 
 import pytest
-from helpers import write_task
+from testkit.tasks import write_task
 
 from ltl_rl_planner.driving.labelling import Labelling
 from ltl_rl_planner.driving.lookahead import Guard
@@ -58,7 +58,9 @@ def test_commanded_moves_are_recorded_and_pushes_are_not(labelling):
     labelling.command(1, "HALT", UNGUARDED, True, 1)
     labelling.see(1.25, 0.25, 1)
     experience = labelling.take_experience()
-    assert (experience.move.tolist(), experience.next_cell.tolist(), experience.samples) == ([1], [1], 1)
+    assert experience.state_action.tolist() == [1]
+    assert experience.next_cell.tolist() == [1]
+    assert experience.samples == 1
 
 
 def test_a_battery_is_low_until_it_is_charged():

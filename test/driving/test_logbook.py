@@ -18,7 +18,8 @@ def test_a_record_needs_no_new_room_on_the_disk(tmp_path):
     assert logbook.commit(RestartRecord("fault", "x")) is None
     before = os.stat(path)
     assert logbook.commit(VIOLATION) is None
-    assert (os.stat(path).st_ino, os.stat(path).st_size) == (before.st_ino, before.st_size)
+    assert os.stat(path).st_ino == before.st_ino
+    assert os.stat(path).st_size == before.st_size
 
 
 def test_a_second_planner_leaves_it_alone_and_then_learns_what_the_first_left(tmp_path):

@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 import pytest
-from helpers import write_task
+from testkit.tasks import write_task
 
 from ltl_rl_planner import InputError, load_task, train
 from ltl_rl_planner.driving.lookahead import guard, straight_run
@@ -35,7 +35,8 @@ class Robot:
 
 def test_it_starts_disarmed_and_begins_where_the_robot_then_stands(tmp_path):
     robot = Robot(tmp_path, "F(a & F b)")
-    assert (robot.goes_to((0, 0), (0, 1), (0, 2)), robot.mission.action) == ("waiting", None)
+    assert robot.goes_to((0, 0), (0, 1), (0, 2)) == "waiting"
+    assert robot.mission.action is None
     assert robot.mission.start()
     assert robot.mission.action == LEFT  # Passing `a` before the start did not count.
 
@@ -46,15 +47,21 @@ def test_a_violation_is_latched_until_a_reset_and_no_swap_clears_it(tmp_path):
     mission.start()
     assert robot.goes_to((1, 1), (0, 1)) == "violated"
     mission.offer(robot.policy(formula="F b"))
-    assert (mission.start(), mission.status.state, mission.action) == (False, "violated", None)
+    assert not mission.start()
+    assert mission.status.state == "violated"
+    assert mission.action is None
     mission.reset()
-    assert (mission.action, mission.start(), mission.action, mission.monitor.violations) == (None, True, RIGHT, 0)
+    assert mission.action is None
+    assert mission.start()
+    assert mission.action == RIGHT
+    assert mission.monitor.violations == 0
 
 
 def test_a_task_may_go_on_after_a_violation_and_counts_it(tmp_path):
     robot = Robot(tmp_path, on_violation="continue", robot={"allow_continue_on_violation": True})
     robot.mission.start()
-    assert (robot.goes_to((1, 1)), robot.mission.monitor.violations) == ("running", 1)
+    assert robot.goes_to((1, 1)) == "running"
+    assert robot.mission.monitor.violations == 1
 
 
 def test_it_will_not_start_where_the_task_is_already_violated(tmp_path):
@@ -72,7 +79,8 @@ def test_a_swap_waits_for_the_move_to_end_and_begins_on_the_labels_there(tmp_pat
     robot.mission.offer(robot.policy(formula="F(a & F b)"))
     assert "c" in robot.mission.policy.formula
     robot.goes_to((0, 0))
-    assert (robot.mission.policy.formula, robot.mission.action) == ("F(a & F b)", RIGHT)
+    assert robot.mission.policy.formula == "F(a & F b)"
+    assert robot.mission.action == RIGHT
 
 
 def test_a_swap_that_is_violated_where_the_move_ends_changes_nothing(tmp_path):
@@ -87,9 +95,12 @@ def test_a_swap_that_is_violated_where_the_move_ends_changes_nothing(tmp_path):
 def test_a_finished_task_stays_finished_and_a_new_one_needs_a_start(tmp_path):
     robot = Robot(tmp_path, "F a")
     robot.mission.start()
-    assert (robot.goes_to((0, 0), (0, 1)), robot.mission.start()) == ("done", False)
+    assert robot.goes_to((0, 0), (0, 1)) == "done"
+    assert not robot.mission.start()
     robot.mission.offer(robot.policy(formula="F b"))
-    assert (robot.mission.action, robot.mission.start(), robot.mission.action) == (None, True, RIGHT)
+    assert robot.mission.action is None
+    assert robot.mission.start()
+    assert robot.mission.action == RIGHT
 
 
 def test_policies_that_a_real_robot_must_not_drive_are_refused(tmp_path):
@@ -101,7 +112,8 @@ def test_policies_that_a_real_robot_must_not_drive_are_refused(tmp_path):
         (robot.policy(**{"world.cell_size": 0.4}), "map, regions or signals differ"),
     ]:
         mission.offer(policy)
-        assert (mission.policy is good, reason in mission.refusal) == (True, True)
+        assert mission.policy is good
+        assert reason in mission.refusal
 
 
 def test_the_same_policy_again_keeps_the_progress(tmp_path):
@@ -117,9 +129,12 @@ def test_a_fault_disarms_and_the_robot_waits_for_a_start_after_it_clears(tmp_pat
     mission = Robot(tmp_path).mission
     mission.start()
     mission.report("labeller", Reason(Cause.POSE_STALE, "the pose is stale"))
-    assert (mission.start(), mission.status) == (False, ("fault", Cause.POSE_STALE, "the pose is stale"))
+    assert not mission.start()
+    assert mission.status == ("fault", Cause.POSE_STALE, "the pose is stale")
     mission.report("labeller", None)
-    assert (mission.action, "the pose is stale" in mission.status.text, mission.start()) == (None, True, True)
+    assert mission.action is None
+    assert "the pose is stale" in mission.status.text
+    assert mission.start()
 
 
 def test_repeated_and_late_observations_are_ignored(tmp_path):
@@ -128,7 +143,8 @@ def test_repeated_and_late_observations_are_ignored(tmp_path):
     robot.goes_to((0, 2), (0, 3))
     for move in 2, 1:
         robot.mission.observe(Observation(1, move, (1, 1), frozenset("c")))
-    assert (robot.mission.status.state, robot.mission.monitor.steps) == ("running", 2)
+    assert robot.mission.status.state == "running"
+    assert robot.mission.monitor.steps == 2
 
 
 @pytest.mark.parametrize(("skipped", "run"), [(1, 1), (0, 2)])
@@ -136,14 +152,16 @@ def test_a_lost_observation_or_a_restarted_labeller_needs_a_reset(tmp_path, skip
     robot = Robot(tmp_path)
     robot.mission.start()
     robot.moves += skipped
-    assert (robot.goes_to((0, 2), run=run), robot.mission.start()) == ("fault", False)
+    assert robot.goes_to((0, 2), run=run) == "fault"
+    assert not robot.mission.start()
     assert "unseen" in robot.mission.status.text
 
 
 def test_a_restarted_planner_does_not_silently_begin_again(tmp_path):
     mission = Robot(tmp_path).mission
     mission.observe(Observation(1, 7, (0, 2), frozenset(), underway=True))
-    assert (mission.start(), "under way" in mission.status.text) == (False, True)
+    assert not mission.start()
+    assert "under way" in mission.status.text
     mission.reset()
     assert mission.start()
 
@@ -161,27 +179,31 @@ def test_a_swap_during_a_pause_still_watches_for_violations(tmp_path):
     robot.mission.start()
     robot.mission.pause()
     robot.mission.offer(robot.policy(formula="F b & G !c"))
-    assert (robot.mission.action, robot.goes_to((1, 1), (0, 1))) == (None, "violated")
+    assert robot.mission.action is None
+    assert robot.goes_to((1, 1), (0, 1)) == "violated"
 
 
 def test_a_violation_after_the_last_lap_is_seen(tmp_path):
     robot = Robot(tmp_path, "F a & G !c")
     robot.mission.start()
-    assert (robot.goes_to((0, 0), (0, 1)), robot.goes_to((1, 1))) == ("done", "violated")
+    assert robot.goes_to((0, 0), (0, 1)) == "done"
+    assert robot.goes_to((1, 1)) == "violated"
 
 
 def test_a_swap_that_waits_for_the_old_tasks_last_move_goes_on(tmp_path):
     robot = Robot(tmp_path, "F a")
     robot.mission.start()
     robot.mission.offer(robot.policy(formula="F b"))
-    assert (robot.goes_to((0, 0)), robot.mission.action) == ("running", RIGHT)
+    assert robot.goes_to((0, 0)) == "running"
+    assert robot.mission.action == RIGHT
 
 
 def test_a_restarted_trainer_does_not_undo_a_swap(tmp_path):
     robot = Robot(tmp_path)
     robot.mission.offer(robot.policy(formula="F b & G !a"))
     robot.mission.offer(robot.policy(), replaces=False)
-    assert (robot.mission.policy.formula, "first policy" in robot.mission.refusal) == ("F b & G !a", True)
+    assert robot.mission.policy.formula == "F b & G !a"
+    assert "first policy" in robot.mission.refusal
 
 
 def test_a_policy_that_waits_for_a_slip_is_refused(tmp_path):
@@ -208,15 +230,18 @@ def test_the_next_planner_says_what_the_last_one_left(tmp_path, formula, places,
     heir = Robot(tmp_path, "F a").mission
     if record := robot.mission.restart_record(orderly):
         heir.restore(record)
-    assert (words in heir.status.text, heir.start()) == (True, not needs_reset)
+    assert words in heir.status.text
+    assert heir.start() != needs_reset
     heir.reset()
-    assert (heir.restart_record(orderly), heir.start()) == (None, True)
+    assert heir.restart_record(orderly) is None
+    assert heir.start()
 
 
 def test_an_unknown_label_bars_the_start_until_it_is_gone(tmp_path):
     robot = Robot(tmp_path)
     robot.mission.observe(Observation(1, 1, (0, 1), frozenset({"C"})))
-    assert (robot.mission.start(), "Did you mean 'c'" in robot.mission.status.text) == (False, True)
+    assert not robot.mission.start()
+    assert "Did you mean 'c'" in robot.mission.status.text
     robot.mission.observe(Observation(1, 2, (0, 1), frozenset()))
     assert robot.mission.start()
 

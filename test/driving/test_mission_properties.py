@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from helpers import write_task
+from testkit.tasks import write_task
 
 from ltl_rl_planner import load_task, train
 from ltl_rl_planner.driving.mission import Mission

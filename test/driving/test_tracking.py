@@ -42,4 +42,6 @@ def test_a_guarded_cell_that_was_never_touched_is_not_entered():
 @pytest.mark.parametrize(("x", "y", "fault"), [(2.5, 0.5, "obstacle"), (1.5, -0.3, "off the map"), (1.5, -0.05, "")])
 def test_a_pose_outside_free_space_is_a_fault(x, y, fault):
     entered, reported = follow([(1.5, 0.5), (x, y)])
-    assert (entered, fault in reported, bool(reported)) == ([], True, bool(fault))
+    assert entered == []
+    assert fault in reported
+    assert bool(reported) == bool(fault)

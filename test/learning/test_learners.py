@@ -4,10 +4,11 @@ import json
 
 import numpy as np
 import pytest
-from helpers import LEARNERS, make_task
+from testkit.tasks import make_task
 
 from ltl_rl_planner import train
 from ltl_rl_planner.cli import main
+from ltl_rl_planner.registry import LEARNERS
 
 pytestmark = pytest.mark.parametrize("learner", LEARNERS)
 
@@ -15,7 +16,8 @@ pytestmark = pytest.mark.parametrize("learner", LEARNERS)
 def test_it_gets_case_1_within_two_percent_from_the_command_line(learner, tmp_path):
     assert main(["train", "case1", "--learner", learner, "--out", str(tmp_path)]) == 0
     summary = json.loads((tmp_path / "summary.json").read_text())
-    assert (summary["learner"], summary.get("converged", True)) == (learner, True)
+    assert summary["learner"] == learner
+    assert summary.get("converged", True)
     assert summary["verdict"]["policy"]["paper_return"] > 1.02 * -99.98
 
 

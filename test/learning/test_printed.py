@@ -31,7 +31,7 @@ class PlainLoop:
     def gradients(self, each):
         parameters = list(self.net.parameters())
         value = self.net(self.inputs[[each.state]])[0, each.action]
-        error = each.reward + each.carry * self.target[each.next_state].max() - value
+        error = each.reward + each.discount * self.target[each.next_state].max() - value
         pull = error * parameters_to_vector(torch.autograd.grad(value, parameters, create_graph=True))
         return torch.stack(
             [parameters_to_vector(torch.autograd.grad(self.dual @ pull, parameters)), pull.detach() - self.dual]
@@ -90,7 +90,8 @@ def printed(**keys):
 @pytest.mark.parametrize("keys", [{}, {"growing_batch": True}, {"probabilities": list(range(1, 51))}])
 def test_it_is_a_setting_of_the_one_learner(keys):
     summary = train(printed(transitions=50, steps=100, target_period=20, **keys)).summary
-    assert (summary["learner"], summary["steps"]) == ("reduced_variance", 100)
+    assert summary["learner"] == "reduced_variance"
+    assert summary["steps"] == 100
     assert summary["stationarity_gap"] > 0
 
 

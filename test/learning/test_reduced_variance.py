@@ -3,14 +3,13 @@ import copy
 import numpy as np
 import pytest
 import torch
-from helpers import make_task
+from testkit.tasks import make_task
 
 from ltl_rl_planner import InputError, load_task, train
 from ltl_rl_planner.learning import network as architecture
 from ltl_rl_planner.learning import reduced_variance
 from ltl_rl_planner.learning.network import QNetwork
-from ltl_rl_planner.learning.reduced_variance import PrimalDual
-from ltl_rl_planner.learning.saga import Saga
+from ltl_rl_planner.learning.reduced_variance import PrimalDual, Saga
 
 CPU = torch.device("cpu")
 
@@ -103,7 +102,8 @@ def test_sagas_variance_vanishes_where_plain_gradients_keep_theirs(doubles):
 @pytest.mark.parametrize(("name", "optimum"), [("case1", -99.98), ("case2", -124.37)])
 def test_one_step_targets_learn_the_papers_cases_to_one_percent(name, optimum):
     result = train(name)
-    assert (result.summary["target_backups"], result.summary["converged"]) == (1, True)
+    assert result.summary["target_backups"] == 1
+    assert result.summary["converged"]
     assert result.verdict.policy.paper_return > 1.01 * optimum
     assert result.verdict.policy.first_pass_probability >= 0.54
     assert result.verdict.policy.steps_per_lap <= 60
@@ -176,5 +176,6 @@ def test_a_device_that_is_not_here_is_refused():
 @pytest.mark.parametrize("objective", ["paper", "safest"])
 def test_cuda_learns_as_well_as_the_cpu(objective):
     result = train(load_task("case1", {"training.device": "cuda", "objective": objective}))
-    assert (result.summary["device"], result.summary["converged"]) == ("cuda", True)
+    assert result.summary["device"] == "cuda"
+    assert result.summary["converged"]
     assert result.verdict.policy.first_pass_probability >= 0.54

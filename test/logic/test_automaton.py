@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import spot
-from helpers import random_formula
+from testkit.tasks import random_formula
 
 from ltl_rl_planner.errors import InputError
 from ltl_rl_planner.logic import spot_process, translate
@@ -29,7 +29,7 @@ def run(automaton, prefix, cycle):
         outcome = check_rabin(automaton, automaton.letter(labels))
         if outcome.violated[state]:
             return False, True
-        state = outcome.state[state]
+        state = outcome.automaton_state[state]
         visited.append(state)
     for_ever = visited[-len(cycle) * automaton.states :]
     return (automaton.good[:, for_ever].any(1) & ~automaton.bad[:, for_ever].any(1)).any(), False
@@ -55,16 +55,17 @@ def test_check_rabin_agrees_with_spot_on_random_formulas_and_lasso_words():
 
 def test_a_deadlock_is_reported_and_then_rolled_back():
     automaton = build("F(a & F b) & G !c")
-    after_a = check_rabin(automaton, automaton.letter({"a"})).state[automaton.initial]
+    after_a = check_rabin(automaton, automaton.letter({"a"})).automaton_state[automaton.initial]
     on_c = check_rabin(automaton, automaton.letter({"c"}))
     assert after_a != automaton.initial
-    assert (on_c.violated[after_a], on_c.state[after_a]) == (True, after_a)
+    assert on_c.violated[after_a]
+    assert on_c.automaton_state[after_a] == after_a
     assert check_rabin(automaton, automaton.letter({"b"})).accepted[after_a]
 
 
 def test_a_violation_rolled_back_into_an_accepting_state_is_no_lap():
     automaton = build("GF a & G !c")
-    at_a = check_rabin(automaton, automaton.letter({"a"})).state[automaton.initial]
+    at_a = check_rabin(automaton, automaton.letter({"a"})).automaton_state[automaton.initial]
     assert not check_rabin(automaton, automaton.letter({"c"})).accepted[at_a]
 
 

@@ -1,11 +1,13 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import REFERENCE, make_task, needs_reference, random_task
+from testkit.tasks import make_task, random_task
 
 from ltl_rl_planner import load_task, train
 
+PUBLISHED = Path(__file__).parents[2] / "benchmarks" / "tasks"
 CERTAIN = {"execution_probability": 1.0}
 
 
@@ -48,12 +50,12 @@ def test_it_never_aims_at_a_violation_when_a_move_elsewhere_is_no_riskier(tmp_pa
     for seed in range(8):
         task = random_task(tmp_path, seed, objective=objective)
         space, product, policy = task.space, task.true_product, train(task).policy
-        aims_badly = space.enter(task.world.aims[space.state].T, space.memory).violated
+        aims_badly = space.enter(task.world.aims[space.world_state].T, space.automaton_state).violated
         risk, pairs = product.chance(product.violated), np.arange(space.size)
-        actions = policy.actions[space.state, space.memory]
+        actions = space.gather(policy.actions)
         elsewhere = np.where(aims_badly, np.inf, risk)[:4].min(axis=0)
-        hopeful = ~policy.stuck[space.state, space.memory]
-        needless = aims_badly[actions, pairs] & (risk[actions, pairs] >= elsewhere) & hopeful
+        can_satisfy = ~space.gather(policy.stuck)
+        needless = aims_badly[actions, pairs] & (risk[actions, pairs] >= elsewhere) & can_satisfy
         # What is left must be the only way: every way on from there violates the task.
         assert not (needless & can_finish_cleanly(product)).any()
         checked += aims_badly.sum()
@@ -115,15 +117,15 @@ def test_a_low_battery_sends_the_robot_to_wait_at_the_charger():
     for _ in range(30):
         step = policy.observe(memory, cell, world.labels(cell * 2) | {"battery_low"})
         cell, memory = int(world.aims[cell, step.action.value]), step.memory
-    assert (world.labels(cell * 2), step.action.name) == ({"charger"}, "STAY")
+    assert world.labels(cell * 2) == {"charger"}
+    assert step.action.name == "STAY"
     assert policy.observe(memory, cell, {"charger"}).action.name != "STAY"
 
 
-@needs_reference
 @pytest.mark.parametrize("learner", ["model_based", "reduced_variance"])
 def test_published_grids_reach_their_optima(learner):
-    for name, optimum in json.loads((REFERENCE / "tasks" / "optima.json").read_text()).items():
-        verdict = train(load_task(REFERENCE / "tasks" / name, {"learner": learner})).verdict
+    for name, optimum in json.loads((PUBLISHED / "optima.json").read_text()).items():
+        verdict = train(load_task(PUBLISHED / name, {"learner": learner})).verdict
         assert verdict.best.satisfaction_probability == pytest.approx(optimum, abs=1e-5), name
         assert verdict.policy.satisfaction_probability > optimum - 0.01, name
 
@@ -135,4 +137,6 @@ def test_a_patrol_does_not_cut_its_laps_short_through_a_region_that_it_should_le
     policy, world, cell, visited = train(task).policy, task.world, task.world.start, []
     for step in walk(task, policy, 100):
         visited += world.labels(cell := int(world.aims[cell, step.action.value]))
-    assert (visited.count("c"), visited.count("a") > 3, visited.count("b") > 3) == (0, True, True)
+    assert visited.count("c") == 0
+    assert visited.count("a") > 3
+    assert visited.count("b") > 3

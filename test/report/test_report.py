@@ -2,8 +2,8 @@ import re
 
 import numpy as np
 import pytest
-from helpers import make_task
 from PIL import Image
+from testkit.tasks import make_task
 
 from ltl_rl_planner import InputError, load_task, train
 from ltl_rl_planner.cli import main
@@ -26,7 +26,9 @@ def test_the_scene_has_the_risk_the_run_and_the_automaton():
     result = train(load_task("case1", {"learner": "model_based"}))
     scene, world = result.scene, result.policy.world
     assert scene.views[0].risk[world.start] == pytest.approx(1 - result.verdict.policy.first_lap_probability)
-    assert (scene.run[0].cell, world.labels(scene.run[-1].cell), scene.run[-1].laps) == (world.start, {"T"}, 1)
+    assert scene.run[0].cell == world.start
+    assert world.labels(scene.run[-1].cell) == {"T"}
+    assert scene.run[-1].laps == 1
     assert sorted(scene.arcs) == [(0, 1, "A"), (1, 2, "T")]
     assert [accepting for _, accepting in scene.states] == [False, False, True]
 

@@ -50,6 +50,7 @@ def test_a_section_applies_where_its_name_matches(name, recipient, max_speed):
 SECTION_NAMES = ["/**", "/*", "driver", "/**/driver", "/*/driver", "/a/*", "/a/**", "a/b/driver", "/*/b/**", "/a/drive"]
 
 
+@pytest.mark.ros
 @pytest.mark.parametrize("namespace", ["/", "/a", "/a/b", "/b"])
 def test_names_match_as_they_do_in_rclpy(tmp_path, namespace):
     rclpy = pytest.importorskip("rclpy", reason="ROS 2 is not installed")
@@ -104,7 +105,8 @@ def test_merge_keys_and_unquoted_rows_are_read(tmp_path):
     signals = read(
         written(tmp_path, TASK + "    signals: {x: &x {timeout: 2, latched: true}, y: {<<: *x, timeout: 3}}\n")
     ).signals
-    assert (signals["y"].latched, signals["y"].timeout) == (True, 3)
+    assert signals["y"].latched
+    assert signals["y"].timeout == 3
 
 
 @pytest.mark.parametrize("row", [". . # .", "# . ."])

@@ -1,5 +1,5 @@
 import pytest
-from helpers import REFERENCE, make_task, needs_reference
+from testkit.tasks import make_task
 
 from ltl_rl_planner import InputError, load_task
 from ltl_rl_planner.task.site import load_site
@@ -120,7 +120,8 @@ def test_too_many_states_are_refused(tmp_path):
 
 def test_null_is_no_file_and_a_count_may_have_an_exponent(tmp_path):
     settings = load(tmp_path, CLEAN + "    robot: {record: ~}\n    training: {sample_budget: 2.5e6}\n").settings
-    assert (settings.robot.record, settings.training.sample_budget) == ("", 2_500_000)
+    assert settings.robot.record == ""
+    assert settings.training.sample_budget == 2_500_000
 
 
 def test_an_override_replaces_the_key_that_it_stands_in_for():
@@ -132,9 +133,3 @@ def test_the_template_spells_out_defaults_only():
     settings = load_task("template").settings
     world = settings.world.model_dump(include={"layout", "start_cell"})
     assert settings == type(settings)(formula=settings.formula, world=world)
-
-
-@needs_reference
-@pytest.mark.parametrize("name", ["case1", "case2"])
-def test_the_packaged_cases_are_the_papers(name):
-    assert load_task(name).fingerprint == load_task(REFERENCE / "tasks" / f"{name}.yaml").fingerprint

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from helpers import write_map
+from testkit.tasks import write_map
 
 from ltl_rl_planner import InputError
 from ltl_rl_planner.world.occupancy import OccupancyMap, cut_into_cells, read_map

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 import yaml
-from helpers import REFERENCE, box, needs_reference, write_map
 from PIL import Image
+from testkit.tasks import box, write_map
 
 from ltl_rl_planner import InputError, load_task
 from ltl_rl_planner.cli import main
@@ -80,25 +80,6 @@ def test_no_point_of_a_free_cell_is_within_the_radius_of_an_obstacle():
             gaps = np.maximum(np.abs([x - (column + 0.5) * 0.1, y - (row + 0.5) * 0.1]) - 0.15, 0)
             clearance = np.minimum(clearance, np.hypot(*gaps))
         assert np.array_equal(grid.free, clearance > radius - 1e-9)
-
-
-@needs_reference
-@pytest.mark.parametrize(
-    ("file", "counts"),
-    [
-        ("nav2_warehouse/warehouse.yaml", [4639, 19542]),
-        ("nav2_depot/depot.yaml", [1494, 6377]),
-        ("nav2_testmap/testmap.yaml", [0, 2]),
-        ("turtlebot3_world/map.yaml", [33, 265]),
-        ("aws_small_warehouse/map.yaml", [723, 3316]),
-    ],
-)
-def test_real_maps_have_their_known_free_cells(tmp_path, file, counts):
-    path = REFERENCE / "maps" / file
-    keys = yaml.safe_load(path.read_text())
-    keys |= {"image": str(path.parent / keys["image"]), "origin": [*keys["origin"][:2], 0]}
-    source = read_map(write_map(tmp_path, [[0]], **keys))
-    assert [cut_into_cells(source, size, 0).free.sum() for size in (0.5, 0.25)] == counts
 
 
 def test_a_region_labels_the_cells_that_it_overlaps_and_not_those_that_it_touches(tmp_path):

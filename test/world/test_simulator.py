@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from helpers import make_task
+from testkit.tasks import make_task
 
 from ltl_rl_planner import Experience, InputError
 from ltl_rl_planner.world.simulator import Simulator
@@ -65,7 +65,8 @@ def test_experience_survives_a_file_and_new_labels_but_not_a_new_floor(tmp_path)
 def test_the_slip_is_recovered_from_moves(tmp_path, probability, kind):
     task = make_task(tmp_path, "F g", OPEN, world={"execution_probability": probability, "slip": kind})
     slip = estimate_slip(task.world, sample_evenly(task, 200))
-    assert (slip.execution_probability, slip.kind) == (pytest.approx(probability, abs=0.02), kind)
+    assert slip.execution_probability == pytest.approx(probability, abs=0.02)
+    assert slip.kind == kind
 
 
 def test_a_robot_that_never_slipped_is_not_taken_for_perfect(tmp_path):

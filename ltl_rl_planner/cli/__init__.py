@@ -1,0 +1,5 @@
+"""The `ltl-rl` command."""
+
+from .parser import main
+
+__all__ = ["main"]

@@ -1,0 +1,71 @@
+"""The arguments of `ltl-rl`, and its exit codes."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+
+from ..errors import InputError, missing_library
+from ..task.options import BAD_INPUT, add_options, file_argument
+from .commands import check, evaluate, export, run, sweep, train
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    try:
+        code = arguments.command(arguments)
+        sys.stdout.flush()
+        return code
+    except BrokenPipeError:  # As under `| head`. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return BAD_INPUT
+    except ModuleNotFoundError as error:
+        print(f"error: {missing_library(error)}", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        return 130
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="ltl-rl",
+        description="Learn and run robot policies for tasks in linear temporal logic.",
+        epilog="Exit codes: 0 done, 1 the run failed, 2 bad input, 3 the policy falls short.",
+    )
+    subparsers, commands = parser.add_subparsers(required=True, metavar="COMMAND"), {}
+    for command in check, train, sweep, evaluate, run, export:
+        commands[command] = subparsers.add_parser(command.__name__, help=command.__doc__, description=command.__doc__)
+        commands[command].set_defaults(command=command)
+        commands[command].add_argument("task", metavar="TASK", help="a task file, or a packaged task such as case1")
+        commands[command].add_argument(
+            "--namespace", default="", help="a robot's ROS namespace, which picks its sections of the task file"
+        )
+        add_options(commands[command], for_nodes=command is run)
+    for each in commands[train], commands[sweep]:
+        each.add_argument("--out", type=file_argument, required=True, metavar="DIR", help="where to write the results")
+        each.add_argument("--experience", type=file_argument, metavar="FILE", help="learn motion from this alone")
+    commands[train].add_argument(
+        "--pictures", choices=["png", "svg"], help="also write the report's pictures, and a GIF"
+    )
+    commands[sweep].add_argument(
+        "--seeds", nargs="+", action="extend", default=[], metavar="N", help="default: the task's"
+    )
+    commands[sweep].add_argument(
+        "--formulas", nargs="+", action="extend", default=[], metavar="LTL", help="default: the task's"
+    )
+    commands[sweep].add_argument("--jobs", type=int, default=0, help="how many to train at once (default: a core each)")
+    commands[evaluate].add_argument("policy", type=file_argument, metavar="POLICY", help="a policy.npz")
+    commands[evaluate].add_argument("--json", action="store_true", help="print the verdict as JSON")
+    commands[run].add_argument("--wheels", action="store_true", help="drive a simulated base, as on a real robot")
+    for name, text in {
+        "hoa": "write the Rabin automaton in HOA",
+        "prism": "write the world as a PRISM MDP",
+        "chain": "write the chain of --policy as a PRISM DTMC",
+        "keepout": "write the always forbidden places as a Nav2 keepout mask's YAML, and its image beside it",
+        "policy": "a policy.npz, for --chain",
+    }.items():
+        commands[export].add_argument(f"--{name}", type=file_argument, metavar="FILE", help=text)
+    return parser

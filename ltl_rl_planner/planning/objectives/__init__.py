@@ -1,0 +1,19 @@
+"""What a policy is to optimise; see docs/method.md. To add one, subclass Objective and name it in registry.py."""
+
+import numpy as np
+
+from ...registry import OBJECTIVES
+from ..product import Product
+from ..rewards import Rewards
+from .base import Objective, Plan
+
+
+def find_objective(name: str) -> type[Objective]:
+    return OBJECTIVES[name].load()
+
+
+def plan(
+    product: Product, name: str, rewards: Rewards, tries: np.ndarray | None = None, guess: np.ndarray | None = None
+) -> Plan:
+    """Set an objective up on a product, and solve it. See Objective.plan."""
+    return find_objective(name).plan(product, rewards, tries, guess)

@@ -1,0 +1,50 @@
+"""`objective: paper`: the discounted return of Gao et al.'s rewards, equation (9)."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..action_mask import action_mask
+from ..mdp import Layer, stack
+from ..product import Product
+from ..rewards import Rewards
+from .base import Objective, Plan, SamplingConfig, stuck_states
+
+if TYPE_CHECKING:
+    from ...analysis.metrics import Best, Metrics
+
+RETURN_TOLERANCE = 0.003  # Of the return: what sampling may lose. Then nearly every seed is within 1%.
+RETURN_MARGIN = 0.05  # Of the return: past this a policy falls short.
+
+
+class Paper(Objective):
+    name = "paper"
+    sampling = SamplingConfig(64, 1e-3, 0, 1.5)  # A rare slip that goes unseen costs little here.
+    uses_rewards = True
+
+    @classmethod
+    def plan(cls, product: Product, rewards: Rewards, tries: np.ndarray | None, guess: np.ndarray | None) -> Plan:
+        allowed = action_mask(product, tries)
+        mdp = stack(product, paper_layer(product, allowed, rewards))
+        return cls(product, mdp, allowed, stuck_states(product, allowed)).solved(guess)
+
+    def tolerance(self, start: int, value: float, steps: float) -> float:
+        return RETURN_TOLERANCE * value
+
+    @staticmethod
+    def shortfall(policy: "Metrics", optimum: "Metrics", best: "Best") -> str:
+        if policy.paper_return < optimum.paper_return - RETURN_MARGIN * abs(optimum.paper_return):
+            return f"its return is {policy.paper_return:.4g}, and the optimum's is {optimum.paper_return:.4g}"
+        return ""
+
+
+def paper_layer(product: Product, allowed: np.ndarray, rewards: Rewards) -> Layer:
+    """A step into G ends the return (Algorithm 1, line 19)."""
+    floor = min(rewards.deadlock, 0) / (1 - rewards.discount) + min(rewards.deadlock, 0) - 1
+    return Layer(
+        np.ones(product.space.size, bool),
+        allowed,
+        rewards.of(product),
+        rewards.discount * ~product.accepted,
+        floor,
+    )

@@ -1,0 +1,1 @@
+"""What a robot runs, and its file. It needs NumPy alone."""

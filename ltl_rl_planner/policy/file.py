@@ -1,0 +1,91 @@
+"""A policy's file: its format, and the checks that a damaged one cannot pass."""
+
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..logic.automaton import Automaton
+from ..storage.archive import pack, require_below, require_shape, unpack
+from ..world.grid import Grid
+from ..world.world import GridWorld, World
+from .table import Policy
+
+FORMAT_VERSION = 1
+_AUTOMATON_ARRAYS = [item.name for item in fields(Automaton) if item.type is np.ndarray]
+
+
+def encode(policy: Policy) -> bytes:
+    world, automaton = policy.world, policy.automaton
+    header: dict[str, Any] = {
+        "formula": policy.formula,
+        "typed_formula": policy.typed_formula,
+        "task_fingerprint": policy.task_fingerprint,
+        "site_fingerprint": policy.site_fingerprint,
+        "objective": policy.objective,
+        "settings_fingerprint": policy.settings_fingerprint,
+        "shortfall": policy.shortfall,
+        "propositions": automaton.propositions,
+        "initial": automaton.initial,
+        "cells": world.cells,
+        "action_names": world.actions,
+        "start": world.start,
+        "region_names": list(world.regions),
+        "signals": world.signals,
+    }
+    arrays = {name: getattr(automaton, name) for name in _AUTOMATON_ARRAYS}
+    arrays |= {"actions": policy.actions, "finished": policy.finished, "stuck": policy.stuck}
+    arrays["regions"] = np.array(list(world.regions.values()), bool).reshape(-1, world.cells)
+    if world.grid is not None:
+        header |= {"cell_size": world.grid.cell_size, "origin": world.grid.origin}
+        arrays |= {"free": world.grid.free, "aims": world.aims}
+    return pack("policy", FORMAT_VERSION, header, arrays)
+
+
+def decode(source: bytes | Path) -> Policy:
+    with unpack(source, "policy", FORMAT_VERSION) as (header, arrays):
+        regions = dict(zip(header["region_names"], arrays["regions"], strict=True))
+        parts = header["cells"], tuple(header["action_names"]), header["start"], regions, tuple(header["signals"])
+        world = World(*parts)
+        if "origin" in header:
+            grid = Grid(arrays["free"], header["cell_size"], tuple(header["origin"]))
+            world = GridWorld(*parts, aims=arrays["aims"], grid=grid)
+        automaton = Automaton(
+            tuple(header["propositions"]),
+            header["initial"],
+            *(arrays[name] for name in _AUTOMATON_ARRAYS),
+        )
+        _require_fit(arrays, world, automaton)
+        return Policy(
+            header["formula"],
+            header["typed_formula"],
+            header["task_fingerprint"],
+            header["site_fingerprint"],
+            world,
+            automaton,
+            actions=arrays["actions"],
+            finished=arrays["finished"],
+            stuck=arrays["stuck"],
+            objective=header["objective"],
+            settings_fingerprint=header["settings_fingerprint"],
+            shortfall=tuple(header["shortfall"]),
+        )
+
+
+def _require_fit(arrays: dict[str, np.ndarray], world: World, automaton: Automaton) -> None:
+    """No table of a file or a message may point outside another."""
+    for name in "actions", "finished", "stuck":
+        require_shape(arrays[name], world.states, automaton.states)
+    for name in "good", "bad":
+        require_shape(arrays[name], len(automaton.good), automaton.states)
+    for name in "deadlock", "recurrent":
+        require_shape(arrays[name], automaton.states)
+    require_shape(automaton.edges, len(automaton.edges), 4)
+    require_shape(arrays["regions"], len(world.regions), world.cells)
+    require_below(arrays["actions"], len(world.actions), lowest=-1)
+    require_below(np.append(automaton.edges[:, [0, 3]], automaton.initial), automaton.states)
+    if world.grid:
+        require_shape(world.grid.places, world.cells, 2)
+        require_shape(arrays["aims"], world.cells, len(world.actions))
+        require_below(np.append(arrays["aims"], world.start), world.cells)

@@ -1,0 +1,115 @@
+"""What a robot runs: an action for each world state and automaton state."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..errors import InputError, blame
+from ..logic.automaton import Automaton, Outcome, check_rabin
+from ..storage.files import write_atomically
+from ..world.world import World
+
+
+class Action(NamedTuple):
+    value: int
+    name: str
+
+
+class Step(NamedTuple):
+    action: Action | None  # None where nothing was learned.
+    memory: int  # The automaton's state. After a violation, the state to go on from.
+    violated: bool
+    accepted: bool  # A lap ended here.
+    finished: bool  # The task is met, and standing here keeps it so.
+    stuck: bool  # No lap can be completed from here.
+
+
+@dataclass(frozen=True, eq=False)
+class Policy:
+    formula: str  # As understood.
+    typed_formula: str  # As the task file has it, or else its HOA text, without spaces.
+    task_fingerprint: str
+    site_fingerprint: str  # Of the world as its file gives it, which a robot can check without Spot.
+    world: World
+    automaton: Automaton
+    actions: np.ndarray  # [world states, automaton states]: -1 where nothing was learned.
+    finished: np.ndarray  # The same shape.
+    stuck: np.ndarray  # The same shape.
+    objective: str
+    settings_fingerprint: str = ""  # Of all that shaped the training, to tell when the policy can be reused.
+    shortfall: tuple[str, ...] = ()  # Why it should not be driven unasked. Empty for a good policy.
+    _outcomes: dict[int, Outcome] = field(default_factory=dict, init=False, repr=False)
+    _violating: dict[int, np.ndarray] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def initial_memory(self) -> int:
+        return self.automaton.initial
+
+    def observe(self, memory: int, cell: tuple[int, int] | int, labels: Collection[str]) -> Step:
+        """Read one letter, and choose the next move. Call it on the start, and then once for each move.
+
+        `cell` is (row, column), or a state's index in a world that is no grid. Signals are read from `labels`.
+        """
+        outcome = self._outcome(self.automaton.letter(labels))
+        here = self.world.state(self._number(cell), labels), int(outcome.automaton_state[memory])
+        action = int(self.actions[here])
+        return Step(
+            action=Action(action, self.world.actions[action]) if action >= 0 else None,
+            memory=here[1],
+            violated=bool(outcome.violated[memory]),
+            accepted=bool(outcome.accepted[memory]),
+            finished=bool(self.finished[here]),
+            stuck=bool(self.stuck[here]),
+        )
+
+    @cached_property
+    def letters(self) -> np.ndarray:
+        """[world states]: the letter that the automaton reads in each."""
+        return self.world.letters(self.automaton.propositions)
+
+    def violating(self, automaton_state: int) -> np.ndarray:
+        """[world states]: those that it is a violation to enter in this automaton state."""
+        if automaton_state not in self._violating:
+            letters, letter = np.unique(self.letters, return_inverse=True)
+            by_letter = np.array([self._outcome(each).violated[automaton_state] for each in letters.tolist()])
+            self._violating[automaton_state] = by_letter[letter]
+        return self._violating[automaton_state]
+
+    def _outcome(self, letter: int) -> Outcome:
+        if letter not in self._outcomes:
+            self._outcomes[letter] = check_rabin(self.automaton, letter)
+        return self._outcomes[letter]
+
+    def _number(self, cell: Any) -> int:
+        on_grid = self.world.grid is not None and not isinstance(cell, int | np.integer)
+        number = self.world.grid.number(*cell) if self.world.grid and on_grid else int(cell)
+        if not 0 <= number < self.world.cells:
+            raise InputError(f"{cell} is not a free cell of the policy's world")
+        return number
+
+    # The file's format is in file.py, which needs this class.
+
+    def save(self, path: str | Path) -> None:
+        write_atomically(path, self.to_bytes())
+
+    def to_bytes(self) -> bytes:
+        from .file import encode
+
+        return encode(self)
+
+    @staticmethod
+    def load(path: str | Path) -> "Policy":
+        from .file import decode
+
+        with blame(path):
+            return decode(Path(path))
+
+    @staticmethod
+    def from_bytes(content: bytes) -> "Policy":
+        from .file import decode
+
+        return decode(content)

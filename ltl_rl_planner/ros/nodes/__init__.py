@@ -1,0 +1,1 @@
+"""One file for each node. The logic is in `driving` and `training`."""

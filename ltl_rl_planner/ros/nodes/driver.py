@@ -1,0 +1,78 @@
+"""The driver: from the planner's moves to velocities, or to Nav2 goals. It has watchdogs of its own."""
+
+import time
+from argparse import Namespace
+
+from ltl_rl_msgs.msg import Action
+from std_msgs.msg import UInt64
+
+from ...driving.motion import MotionWatch
+from ...driving.peers import Peers
+from ...driving.reasons import Cause, Reason
+from ...driving.steering import Leg, ProgressWatch
+from ..adapters.health import HealthPublisher
+from ..adapters.nav2 import Nav2Output
+from ..adapters.poses import pose_source
+from ..adapters.velocity import VelocityOutput
+from ..launch.lifetime import Lifetime
+from ..task_node import HEARTBEAT, TaskNode
+
+
+class Driver(TaskNode):
+    def __init__(self, name: str, options: Namespace, lifetime: Lifetime) -> None:
+        super().__init__(name, options, lifetime)
+        lifetime.stay_awake()
+        self._robot = robot = self.settings.robot
+        self._motion = MotionWatch(robot.max_motion_error)
+        self._progress = ProgressWatch(robot.progress_timeout, self.grid.cell_size)
+        self._planners = Peers("planner", robot.planner_timeout)
+        self._poses, self._health = pose_source(self, self._motion.observe), HealthPublisher(self, "driver")
+        self._action = Action(name=Action.HALT)
+        # A fault stands until the planner has answered it with a halt. So a new driver never joins a move in progress.
+        self._tripped: Reason | None = Reason(Cause.NODE_SILENT, "the driver has just started")
+        blocked = self.create_publisher(UInt64, "blocked", 10)
+        self._output: VelocityOutput | Nav2Output
+        if robot.drive == "nav2":
+            self._output = Nav2Output(self, self._motion, lambda sequence: blocked.publish(UInt64(data=sequence)))
+        else:
+            self._output = VelocityOutput(self, self._motion)
+        self.create_subscription(Action, "action", self._on_action, 10)
+        self.every(HEARTBEAT, self._drive)
+
+    def _on_action(self, action: Action) -> None:
+        if self.is_ours(action):
+            halting = action.name == Action.HALT and self._action.name != Action.HALT
+            self._action = action
+            self._planners.hear(action.planner, time.monotonic())
+            if halting:
+                self._drive()
+
+    def _drive(self) -> None:
+        action, pose = self._action, self._poses.pose
+        leg = Leg(*((point.x, point.y) for point in (action.origin, action.target, action.horizon)))
+        halted = action.name not in self.site.world.actions
+        fault = self._fault(None if halted or action.name == "STAY" else leg)
+        self._tripped = fault if halted else self._tripped or fault
+        if halted or self._tripped or pose is None:
+            self._output.stop(in_touch=not self._poses.fault)
+            self._motion.reset()
+        else:
+            self._output.follow(action.move, leg, pose)
+        self._health.report(self._tripped)
+
+    def _fault(self, leg: Leg | None) -> Reason | None:
+        now = time.monotonic()
+        stall = self._progress.fault(self._poses.pose, leg, now)
+        return (
+            self.suspension
+            or self._planners.fault(now)
+            or self._poses.fault
+            or self._output.fault
+            or self._motion.fault
+            or stall
+        )
+
+    def close(self) -> None:
+        self._output.stop(in_touch=True)
+        self._health.report(Reason(Cause.NODE_SILENT, "the driver was shut down"))
+        self._output.close()

@@ -1,0 +1,230 @@
+"""The planner: it tracks the automaton through CheckRabin, and publishes the greedy action and its status."""
+
+import array
+import secrets
+from argparse import Namespace
+from contextlib import ExitStack
+from functools import partial
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticStatus
+from ltl_rl_msgs.msg import Action, Status
+from ltl_rl_msgs.msg import Policy as PolicyMessage
+from std_srvs.srv import Trigger
+
+from ...driving.logbook import Logbook
+from ...driving.lookahead import Guard, guard, straight_run
+from ...driving.mission import DONE, FAULT, RUNNING, VIOLATED, WAITING, Mission
+from ...driving.observation import Observation
+from ...driving.reasons import Cause
+from ...driving.validation import require_safe_settings, validate_policy
+from ...errors import InputError, blame
+from ...policy.table import Policy
+from ...storage.files import require_folder
+from ...storage.store import entry_for, home, in_use
+from ...task.options import FALLS_SHORT
+from ...world.world import fingerprint
+from ..adapters.health import Diagnostics, HealthSubscriber
+from ..adapters.observations import ObservationSubscriber
+from ..adapters.velocity import VelocityPublisher
+from ..launch.lifetime import Lifetime
+from ..task_node import HEARTBEAT, LATCHED, TaskNode
+
+SIMULATED_LAPS = 3
+_LEVELS = {RUNNING: DiagnosticStatus.OK, DONE: DiagnosticStatus.OK, WAITING: DiagnosticStatus.WARN}
+
+
+class Planner(TaskNode):
+    def __init__(self, name: str, options: Namespace, lifetime: Lifetime) -> None:
+        super().__init__(name, options, lifetime)
+        settings, self._has_base = self.settings, options.mode != "grid"
+        self._logbook = None if self.simulated else self._open_logbook()
+        laps = settings.laps if settings.laps is not None else SIMULATED_LAPS * self.simulated
+        write_ahead = self._logbook.commit if self._logbook else lambda record: None
+        self._mission = Mission(self.site, laps, not self.simulated, write_ahead)
+        self._action = Action(name=Action.HALT, simulated=self.simulated, planner=secrets.randbits(64))
+        self._status, self._refusal, self._fell_short = Status(), "", False
+        self._actions = self.create_publisher(Action, "action", 10)
+        self._statuses = self.create_publisher(Status, "status", LATCHED)
+        self._policies = self.create_publisher(PolicyMessage, "active_policy", LATCHED)
+        self._announced: Policy | None = None
+        self._store_entry = ExitStack()
+        self._diagnostics = Diagnostics(self)
+        self._health = HealthSubscriber(self, ("labeller", "driver") * self._has_base, self._on_health)
+        self._brake: VelocityPublisher | None = None  # A driver that is killed sends no stop, so the planner can too.
+        if self._has_base:
+            lifetime.stay_awake()
+            if (driver := self.settings_of("driver").robot).drive == "cmd_vel":
+                self._brake = VelocityPublisher(self, driver)
+        self._observations = ObservationSubscriber(self, self._on_observation)
+        self._watch()
+        if options.policy:
+            self._mission.offer(self._saved_policy(options.policy))
+        elif not self.simulated:
+            with blame(self.site.source):
+                require_safe_settings(settings.objective, self.site)
+        self.create_subscription(PolicyMessage, "policy", self._on_policy, LATCHED)
+        for command in "start", "pause", "reset":
+            self.create_service(Trigger, command, partial(self._on_command, command))
+        self.every(HEARTBEAT, self._beat)
+        self._update()
+
+    def make_executor(self) -> Any:
+        """The default executor rebuilds its wait set for each message, which doubles the time to answer one."""
+        try:
+            from rclpy.experimental import EventsExecutor
+        except ImportError:  # Early releases of Jazzy lack it.
+            return super().make_executor()
+        return EventsExecutor()
+
+    def _open_logbook(self) -> Logbook:
+        """Each robot has its own, whatever its task: editing the task file must not clear a violation."""
+        robot = fingerprint(self.context.get_domain_id(), self.get_namespace())
+        with blame("store, where the planner must note a violation"):
+            require_folder(folder := home(self.options.store))
+            return Logbook(folder / f"planner-{robot}.txt")
+
+    def _saved_policy(self, path: str) -> Policy:
+        policy = Policy.load(path)
+        with blame(path):
+            if policy.typed_formula != self._mission.task_formula:
+                raise InputError(f"the policy belongs to another task: its formula is {policy.formula}")
+            validate_policy(policy, self.site, real=not self.simulated)
+        return policy
+
+    def _on_policy(self, message: PolicyMessage) -> None:
+        if not self.is_ours(message):
+            return
+        try:
+            policy = Policy.from_bytes(message.data.tobytes())
+            # A swap, or a formula given to the trainer alone, is an order. Any other difference is a stale file.
+            ordered = message.replaces or (message.formula_overridden and "formula" not in self.overrides)
+            if not ordered and policy.typed_formula != self._mission.task_formula:
+                raise InputError(
+                    f"the trainer and the planner disagree about the task: the trainer's formula is {policy.formula}. "
+                    "Give them the same file"
+                )
+        except InputError as error:
+            self._mission.refusal = str(error)
+        else:
+            self._fell_short = bool(policy.shortfall)
+            self._mission.offer(policy, message.replaces)
+        self._update()
+
+    def _on_observation(self, observation: Observation) -> None:
+        mission = self._mission
+        violations = mission.monitor.violations if mission.monitor else 0
+        mission.report("observations", self._observations.fault)
+        mission.observe(observation)
+        self._update()
+        if (monitor := mission.monitor) and mission.observation is observation and self.exit_code is None:
+            events = [*sorted(observation.labels), *["VIOLATION"] * (monitor.violations > violations)]
+            events += [f"lap {monitor.laps}"] * (monitor.step.accepted and not monitor.in_doubt)
+            self.log.info(
+                f"step {monitor.steps}: {list(observation.place)} {' '.join([*events, '->', self._action.name])}"
+            )
+
+    def _on_health(self, role: str) -> None:
+        before = self._mission.status
+        self._mission.report(role, self._health.fault(role))
+        if self._mission.status != before:
+            self._update()
+
+    def _on_command(self, command: str, request: Trigger.Request, reply: Trigger.Response) -> Trigger.Response:
+        reply.success = getattr(self._mission, command)() is not False
+        reply.message = ": ".join(filter(None, [self._mission.status.state, self._mission.status.text]))
+        self._update()
+        return reply
+
+    def _watch(self) -> None:
+        mission = self._mission
+        for role in self._health.roles:
+            mission.report(role, fault := self._health.fault(role))
+            if role == "driver" and self._brake and fault and fault.cause is Cause.NODE_SILENT:
+                self._brake.stop()
+        mission.report("observations", self._observations.fault)
+        mission.report("planner", self.suspension if self._has_base else None)
+        if self._logbook:
+            if record := self._logbook.take_over():
+                mission.restore(record)
+            self._logbook.note(mission.restart_record(orderly=False))
+            mission.report("logbook", self._logbook.fault)
+
+    def _beat(self) -> None:
+        before = self._mission.status
+        self._watch()
+        if self._mission.status != before:
+            self._update()
+        else:
+            self._actions.publish(self.stamp(self._action))
+            self._diagnose()
+
+    def _update(self) -> None:
+        """Publish what the mission now says. The action goes first, since a robot waits on it."""
+        mission, message = self._mission, self._action
+        monitor, here, action = mission.monitor, mission.observation, mission.action
+        if here:
+            message.run, message.move = here.run, here.sequence
+        message.name = Action.HALT if action is None else self.site.world.actions[action]
+        message.begun = monitor is not None
+        guarded = guard(monitor.policy, monitor.automaton_state, here, action) if monitor and here else Guard([], [])
+        message.guarded, message.guarded_signals = array.array("I", guarded.cells), array.array("I", guarded.valuations)
+        if monitor and here and action is not None:
+            route = straight_run(monitor.policy, monitor.automaton_state, here)
+            points = message.origin, message.target, message.horizon
+            for point, place in zip(points, (*route[:2], route[-1]), strict=True):
+                point.x, point.y = self.grid.centre(*place)
+            if self._brake:
+                self._brake.arm()
+        self._actions.publish(self.stamp(message))
+        if self._logbook:
+            self._logbook.note(mission.restart_record(orderly=False))
+        self._report()
+
+    def _report(self) -> None:
+        mission, monitor, status = self._mission, self._mission.monitor, self._status
+        state, cause, reason = mission.status
+        changed = (state, reason) != (status.state, status.reason)
+        status.state, status.code, status.reason = state, cause.value if cause else "", reason
+        status.formula, status.refusal = mission.policy.formula if mission.policy else "", mission.refusal
+        counts = (
+            (monitor.automaton_state, monitor.steps, monitor.laps, monitor.violations) if monitor else (-1, 0, 0, 0)
+        )
+        status.automaton_state, status.steps, status.laps, status.violations = counts
+        self._statuses.publish(self.stamp(status))
+        self._diagnose()
+        if mission.policy and mission.policy is not self._announced:
+            self._announce(mission.policy)
+        if mission.refusal != self._refusal and mission.policy and mission.refusal:
+            self.log.error(f"The new policy is refused, and the old task goes on: {mission.refusal}")
+        self._refusal = mission.refusal
+        if changed and state != RUNNING:
+            totals = f" Steps {status.steps}, laps {status.laps}, violations {status.violations}." * bool(monitor)
+            self.log.info(f"{state.capitalize()}: {reason}.{totals}")
+        if self.simulated and state in (DONE, VIOLATED, FAULT):
+            self.exit_code = 0 if state == DONE else FALLS_SHORT if self._fell_short and not mission.policy else 1
+
+    def _announce(self, policy: Policy) -> None:
+        self._announced, data = policy, array.array("B", policy.to_bytes())
+        self._policies.publish(PolicyMessage(formula=policy.formula, data=data, simulated=self.simulated))
+        self.log.info(f"Following {policy.formula}")
+        self._store_entry.close()
+        entry = entry_for(self.options.store, policy.task_fingerprint, policy.settings_fingerprint)
+        self._store_entry.enter_context(in_use(entry))
+
+    def _diagnose(self) -> None:
+        status = self._status
+        self._diagnostics.publish(
+            _LEVELS.get(status.state, DiagnosticStatus.ERROR),
+            ": ".join(filter(None, [status.state, status.reason])),
+            **{name: getattr(status, name) for name in ("code", "formula", "steps", "laps", "violations", "refusal")},
+        )
+
+    def close(self) -> None:
+        self._action.name = Action.HALT
+        self._actions.publish(self.stamp(self._action))
+        if self._brake:
+            self._brake.close()
+        if self._logbook:
+            self._logbook.note(self._mission.restart_record(self.orderly))
+            self._logbook.close()

@@ -1,0 +1,123 @@
+"""What every node shares: the task as ROS parameters, a steady clock, and a spin that ends in a clean stop."""
+
+import time
+from argparse import Namespace
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from typing import Any
+
+import rclpy
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.clock import Clock, ClockType
+from rclpy.duration import Duration
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.signals import SignalHandlerOptions
+
+from ..driving.reasons import Cause, Reason
+from ..errors import InputError
+from ..task.params_file import Recipient, flatten
+from ..task.reader import find_task, read_settings
+from ..task.schema import Settings
+from ..task.site import load_site
+from .launch.arguments import node_overrides
+from .launch.deadline import exit_within
+from .launch.lifetime import Lifetime
+
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+# Observations must not be lost, even when several come at once.
+OBSERVATIONS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+HEARTBEAT = 0.05  # Seconds.
+_FAREWELL = 0.3  # Seconds that a node waits, at most, for its last messages to arrive.
+_CLOSING = 9  # Seconds, at most, for a node to close. A trainer may be in the middle of a long solve.
+_SUSPENDED = Reason(Cause.NODE_SUSPENDED, "the nodes or their launcher were suspended, as by Ctrl-Z")
+
+
+class TaskNode(Node):
+    WRITABLE: tuple[str, ...] = ()  # The parameters that may be set while it runs.
+
+    def __init__(self, name: str, options: Namespace, lifetime: Lifetime) -> None:
+        super().__init__(name)
+        self.options, self._lifetime, self.simulated = options, lifetime, options.mode != "robot"
+        self.overrides = node_overrides(options, self.get_name())
+        # Only now are the node's name and namespace known, after every remapping.
+        self._recipient = Recipient(self.get_namespace(), self.get_name(), self.simulated)
+        self.site = load_site(options.files, self.overrides, self._recipient)
+        self.grid, settings = self.site.world.grid, self.site.settings
+        self.settings = settings
+        self.set_parameters([Parameter("use_sim_time", value=settings.use_sim_time)])
+        self.exit_code: int | None = None  # Set it to end the node.
+        self.orderly = False  # By `close`: whether it ends as asked, and not by an exception.
+        self.log = self.get_logger()
+        for key, value in flatten(settings.model_dump(mode="json", exclude={"use_sim_time"})):
+            if value not in (None, [], {}):
+                self.declare_parameter(key, value, ParameterDescriptor(read_only=key not in self.WRITABLE))
+
+    def settings_of(self, node: str) -> Settings:
+        """The settings as another node of this robot reads them from the same files."""
+        paths = list(map(find_task, self.options.files))
+        return read_settings(paths, node_overrides(self.options, node), self._recipient._replace(node=node))[0]
+
+    @property
+    def suspension(self) -> Reason | None:
+        return _SUSPENDED if self._lifetime.suspended else None
+
+    def seconds(self) -> float:
+        """The time that the robot moves by: a simulator's, if there is one and it has spoken."""
+        simulated = self.get_clock().now().nanoseconds / 1e9 if self.settings.use_sim_time else 0
+        return simulated or time.monotonic()
+
+    def make_executor(self) -> Any:
+        return SingleThreadedExecutor()
+
+    def every(self, seconds: float, callback: Callable[[], None]) -> Any:
+        """A timer that fires even when simulated time stands still."""
+        return self.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def stamp(self, message: Any, frame: str | None = None) -> Any:
+        message.header.stamp = self.get_clock().now().to_msg()
+        message.header.frame_id = frame or self.settings.robot.map_frame
+        return message
+
+    def is_ours(self, message: Any) -> bool:
+        """Real and simulated nodes ignore each other."""
+        if message.simulated != self.simulated:
+            kind = "simulated" if message.simulated else "real"
+            self.log.warning(
+                f"Ignoring the messages of a {kind} run: this node has --mode {self.options.mode}", once=True
+            )
+        return message.simulated == self.simulated
+
+    def close(self) -> None:
+        """Called once before the node ends, however it ends, while it can still publish."""
+
+    def deliver(self) -> None:
+        """Wait for what was published to arrive. A message that is still on its way ends with the process."""
+        deadline = time.monotonic() + _FAREWELL
+        for publisher in self.publishers:
+            publisher.wait_for_all_acked(Duration(seconds=max(0.0, deadline - time.monotonic())))
+
+
+def spin(create: Callable[[], TaskNode], ros_arguments: Sequence[str], lifetime: Lifetime, teardown: ExitStack) -> int:
+    """Run a node until it is closed. What is left, ROS's own teardown, goes on the caller's stack."""
+    try:
+        rclpy.init(args=list(ros_arguments), signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:
+        raise InputError(f"ROS refused the arguments: {error}") from None
+    teardown.callback(rclpy.shutdown)
+    node = create()
+    teardown.callback(node.destroy_node)
+    executor = node.make_executor()
+    teardown.callback(executor.shutdown)
+    executor.add_node(node)
+    try:
+        while node.exit_code is None and not lifetime.over:
+            executor.spin_once(HEARTBEAT)
+        node.orderly = True
+    finally:
+        exit_within(_CLOSING, 1)
+        node.close()
+        node.deliver()
+    return node.exit_code or 0

@@ -1,0 +1,1 @@
+"""The training pipeline, its result and its checkpoints, and batches of trainings."""

@@ -1,0 +1,83 @@
+"""Checkpoints: a trained network's weights, and the state that an interrupted training resumes from."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from ..errors import InputError, blame
+from ..learning.learner import State
+from ..storage.archive import pack, unpack
+from ..storage.files import remove_abandoned_drafts, write_atomically
+from ..task.task import Task
+from ..world.experience import Experience
+from ..world.world import fingerprint
+
+FORMAT_VERSION = 1
+# Each unfinished training has a file of its own, so that it damages neither another's nor any finished results.
+UNFINISHED = "checkpoint.unfinished.{}.npz"
+PERIOD = 1.0  # Seconds between saves, at least.
+_SHARE = 0.05  # Of the training's time, at most, goes to saving.
+
+
+def training_fingerprint(task: Task, given: Experience | None, samples: bool) -> str:
+    """Equal for trainings that are the same. Another version of Spot may number the automaton's states otherwise."""
+    tables = *vars(task.automaton).values(), *vars(given or Experience()).values()
+    return fingerprint(task.fingerprint, task.settings_fingerprint, samples, *tables)
+
+
+def pack_weights(task_fingerprint: str, weights: State) -> bytes:
+    return pack("checkpoint", FORMAT_VERSION, {"task_fingerprint": task_fingerprint}, weights)
+
+
+def remove_unfinished(folder: Path, training: str) -> None:
+    with blame(folder):
+        (folder / UNFINISHED.format(training)).unlink(missing_ok=True)
+        remove_abandoned_drafts(folder, "checkpoint*.npz")
+
+
+class Checkpointer:
+    """Holds a training's samples and its learner's state, and saves them in a folder now and then.
+
+    It starts from those of the same training, if the folder has them. With no folder it saves nothing.
+    """
+
+    def __init__(self, folder: str | Path | None, task: Task, given: Experience | None, samples: bool) -> None:
+        self._task, self.training = task, training_fingerprint(task, given, samples)
+        self._path = None if folder is None else Path(folder) / UNFINISHED.format(self.training)
+        self.experience = given or Experience()
+        self.sampled = False  # Whether the sampling is over.
+        self.state: State = {}
+        self.note = self._resume(self._path) if self._path else ""  # What became of a checkpoint in the folder.
+        self._due = time.monotonic() + PERIOD
+
+    def _resume(self, path: Path) -> str:
+        others = sorted(path.parent.glob(UNFINISHED.format("*")))
+        if path not in others:
+            return f"Beginning afresh: {others[0]} is for another task, or other settings." if others else ""
+        try:
+            with blame(path), unpack(path, "checkpoint", FORMAT_VERSION) as (header, arrays):
+                if header.get("training") != self.training:
+                    raise InputError("it is from another training")
+                self.sampled, self.experience = header["sampled"], Experience.checked(arrays, self._task.world)
+        except InputError as error:
+            return f"Beginning afresh: {error}."
+        self.state = {name: array for name, array in arrays.items() if name not in self.experience.arrays()}
+        passes = f" and {int(self.state['passes']):,} passes" if "passes" in self.state else ""
+        return f"Resuming from {path}, at {self.experience.samples:,} samples{passes}."
+
+    def keep_experience(self, experience: Experience) -> None:
+        self.experience = experience
+        self._save_if_due(dict)
+
+    def keep_state(self, state: Callable[[], State]) -> None:
+        self.sampled = True
+        self._save_if_due(state)
+
+    def _save_if_due(self, state: Callable[[], State]) -> None:
+        if self._path is None or (began := time.monotonic()) < self._due:
+            return
+        header = {"training": self.training, "sampled": self.sampled}
+        with suppress(InputError):  # The training is still of use. Saving its result reports the disk's fault.
+            write_atomically(self._path, pack("checkpoint", FORMAT_VERSION, header, self.experience.arrays() | state()))
+        self._due = began + max(PERIOD, (time.monotonic() - began) / _SHARE)

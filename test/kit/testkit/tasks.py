@@ -1,0 +1,96 @@
+"""Tasks for tests: small ones written in place, and seeded random ones."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import yaml
+from PIL import Image
+
+from ltl_rl_planner import InputError, load_task
+from ltl_rl_planner.analysis.metrics import measure
+from ltl_rl_planner.planning.objectives import plan
+
+
+def write_task(folder, formula, layout, start=(0, 0), world=(), **keys):
+    """A task file. JSON is YAML, with every string quoted."""
+    world = {"layout": layout, "start_cell": list(start), **dict(world)}
+    path = Path(folder) / "task.yaml"
+    keys = {"formula": formula, "learner": "model_based", "world": world, **keys}
+    path.write_text(json.dumps({"/**": {"ros__parameters": keys}}, indent=1, ensure_ascii=False), "utf-8")
+    return path
+
+
+def make_task(folder, *arguments, **keys):
+    return load_task(write_task(folder, *arguments, **keys))
+
+
+def write_map(folder, pixels, name="map", suffix="png", **keys):
+    Image.fromarray(np.asarray(pixels, getattr(pixels, "dtype", np.uint8))).save(folder / f"{name}.{suffix}")
+    keys = {"resolution": 0.1, "origin": [0, 0, 0], "negate": 0, "occupied_thresh": 0.65, "free_thresh": 0.196} | keys
+    (folder / f"{name}.yaml").write_text(yaml.safe_dump({"image": f"{name}.{suffix}", **keys}))
+    return folder / f"{name}.yaml"
+
+
+def box(left, bottom, right, top):
+    return {"polygon": [left, bottom, right, bottom, right, top, left, top]}
+
+
+_PATTERNS = [
+    "F a & G !h",
+    "!h U (a & X(!h U b))",
+    "F(a & F b) & G !h",
+    "GF a & G !h",
+    "(FG a | FG b) & G !h",
+    "(!b U a) & F b & G !h",
+    "G(a -> F b) & F a & G !h",
+    "(F a & F b | FG c) & G !h",
+    "G(c -> X !h) & FG a",
+]
+_SEVERAL_PAIRS = [
+    "(FG a | (GF b & FG !c)) & G !h",
+    "(GF a -> GF b) & GF(a | c) & G !h",
+    "((FG !a & GF b) | (FG !b & GF a)) & G !h",
+    "(FG a | GF b) & G !h",
+    "(GF a | FG b) & F c & G !h",
+    "(GF c -> GF a) & (GF c | FG b) & F(a | b) & G !h",
+]
+
+
+def random_task(folder, seed, **keys):
+    """A grid with hazards and traps, so that the optimum is often far from 0 and 1, and a formula on it."""
+    random = np.random.default_rng(seed)
+    while True:
+        rows, columns = random.integers(3, 8, 2)
+        tokens = [".", "#", "h", "h*", "a", "a*", "b", "b*", "c", "c*", "a,b*"]
+        weights = np.array([52, 7, 7, 9, 5, 5, 5, 4, 4, 1, 1])
+        grid = random.choice(tokens, (rows, columns), p=weights / weights.sum())
+        start = [int(random.integers(rows)), int(random.integers(columns))]
+        grid[tuple(start)] = "."
+        formula = random.choice(_SEVERAL_PAIRS if random.random() < 0.35 else _PATTERNS)
+        if random.random() < 0.3:
+            formula = f"({formula}) {random.choice(['&', '|'])} {random_formula(random, 3, 'abc')}"
+        world = {
+            "execution_probability": float(random.choice([1 / 3, 0.5, 0.6, 0.7, 0.8, 0.9, 0.97])),
+            "slip": str(random.choice(["others", "sideways"])),
+            "can_stay": bool(random.random() < 0.5),
+        }
+        try:
+            task = make_task(folder, str(formula), [" ".join(row) for row in grid], start, world, **keys)
+        except InputError:  # A label is missing from the grid, or the task is impossible on it.
+            continue
+        optimum = plan(task.true_product, "safest", task.rewards).actions
+        if (
+            0.05 < measure(task.true_product, optimum, task.rewards).satisfaction_probability < 0.95
+            or random.random() < 0.4
+        ):
+            return task
+
+
+def random_formula(random, depth, names):
+    if depth == 0 or random.random() < 0.15:
+        return str(random.choice(list(names)))
+    operator = random.choice(["!", "F", "G", "X", "G F", "F G", "&", "|", "U", "&", "|"])
+    if operator in "&|U":
+        return f"({random_formula(random, depth - 1, names)} {operator} {random_formula(random, depth - 1, names)})"
+    return f"({operator} {random_formula(random, depth - 1, names)})"
