@@ -48,7 +48,7 @@ clean:
 
 # LCRL's tabular learner needs none of its heavy dependencies.
 .venv/.peers: .venv/.test-tools
-	pip install --quiet stable-baselines3==2.9.2
+	pip install --quiet stable-baselines3==2.9.2 ortools
 	pip install --quiet --no-deps lcrl==0.0.9.2
 	touch $@
 

@@ -4,7 +4,7 @@
   ros__parameters:
     formula: "F(pickup & F drop) & G !wet"  # Keep the quotes.
     objective: safest                       # Or paper.
-    learner: reduced_variance               # Or model_based, the quickest.
+    learner: auto                           # Or reduced_variance, or model_based, the quickest.
     on_violation: stop                      # Or continue.
     soft: false                             # True to accept a task that cannot be done without a violation.
     world:

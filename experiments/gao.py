@@ -51,11 +51,11 @@ def learning_run(case, method, step, seed):
     with patch(f"ltl_rl_planner.learning.{constant or 'sgd.STEP'}", step):
         result = train(task, experience)
     product, space = task.true_product, task.space
-    best = measure(product, plan(product, "paper", task.rewards).actions, task.rewards).paper_return
+    best = measure(product, plan(product, "paper", task.prices).actions, task.prices).paper_return
     used = PRINTED["transitions"] if method == "as printed" else experience.samples
     points = [(point.passes, point.seconds, point.actions) for point in result.curve]
     points = points or [(1, result.summary["train_seconds"], space.gather(result.policy.actions))]
-    return np.array([(n * used, t, measure(product, a, task.rewards).paper_return / best - 1) for n, t, a in points])
+    return np.array([(n * used, t, measure(product, a, task.prices).paper_return / best - 1) for n, t, a in points])
 
 
 def arrival(run):
@@ -88,10 +88,10 @@ def evaluation_run(kind, seed):
     """Section 5.3. [passes, 2]: seconds, and the mean squared error against the truth (30) of a fixed policy."""
     torch.set_num_threads(1)
     task, cpu = load_task("case2"), torch.device("cpu")
-    true_objective, solution = plan(task.true_product, "paper", task.rewards)
+    true_objective, solution = plan(task.true_product, "paper", task.prices)
     truth = evaluate(true_objective.mdp, solution.actions).values
     estimated = build_product(task.space, samples(task, seed).estimate(task.world, task.dynamics.flips))
-    objective = plan(estimated, "paper", task.rewards).objective
+    objective = plan(estimated, "paper", task.prices).objective
     only_the_policy = np.arange(task.space.actions)[:, None] == solution.actions
     objective = replace(objective, mdp=replace(objective.mdp, allowed=objective.mdp.allowed & only_the_policy))
     targets = Targets(objective, heads := lay_out(objective, 240), cpu)

@@ -130,7 +130,7 @@ def two_time_scales(method, fast, seed, transitions=100_000):
             policy[state] = soft / soft.sum()
         state, action = reached, following
         if step % (transitions // 20) == 0:
-            returns.append(measure(task.true_product, policy.argmax(axis=1), task.rewards).paper_return)
+            returns.append(measure(task.true_product, policy.argmax(axis=1), task.prices).paper_return)
     return returns
 
 

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .analysis.verdict import Verdict, evaluate
-    from .environments.episodes import train_on_env
     from .environments.product_env import ProductEnv
+    from .environments.training import train_on_env
     from .errors import InputError
     from .policy.table import Policy
     from .task.mdp import mdp_task
@@ -30,7 +30,7 @@ _HOMES = {
     "mdp_task": "task.mdp",
     "train": "training.pipeline",
     "train_many": "training.batch",
-    "train_on_env": "environments.episodes",
+    "train_on_env": "environments.training",
 }
 __all__ = [
     "Experience",

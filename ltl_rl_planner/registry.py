@@ -11,6 +11,7 @@ class Entry(NamedTuple):
     module: str
     attribute: str
     accepts_violations: bool = False  # Of an objective: a real robot refuses its policies unless told otherwise.
+    counts_rounds: bool = False  # Of an objective: its automaton is composed so that a lap is a round, and not Spot's.
 
     def load(self) -> Any:
         return getattr(import_module(f"{__package__}.{self.module}"), self.attribute)
@@ -27,6 +28,6 @@ LEARNERS = {
 }
 # Each is a subclass of planning.objectives.base.Objective.
 OBJECTIVES = {
-    "safest": Entry("planning.objectives.safest", "Safest"),
+    "safest": Entry("planning.objectives.safest", "Safest", counts_rounds=True),
     "paper": Entry("planning.objectives.paper", "Paper", accepts_violations=True),
 }

@@ -35,7 +35,7 @@ def test_the_first_task_its_commands_and_the_recipes_run(tmp_path, monkeypatch):
     recipes = (ROOT / "docs/tasks.md").read_text().split("## Recipes")[1].split("## Syntax")[0]
     for formula in re.findall(r"\| `(.*)` \|", recipes):
         commands.append(["train", "my_task.yaml", "--out=recipe", "--learner=model_based", "--formula", formula])
-    assert [main(command) for command in commands] == [0] * 11
+    assert [main(command) for command in commands] == [0] * 12
 
 
 def test_the_robots_task_loads(tmp_path):

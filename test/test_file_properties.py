@@ -59,13 +59,13 @@ def test_a_damaged_file_is_refused_by_name_or_reads_whole(tmp_path, result, kind
 
 
 def test_a_policy_whose_tables_do_not_fit_each_other_is_refused(result):
-    with unpack(result.policy.to_bytes(), "policy", 1) as (header, arrays):
+    with unpack(result.policy.to_bytes(), "policy", 2) as (header, arrays):
         pass
     header = {key: value for key, value in header.items() if key not in ("kind", "version")}
     for name, array in arrays.items():
         for changed in [{**arrays, name: array[..., :-1]}, {key: arrays[key] for key in arrays if key != name}]:
             with pytest.raises(InputError, match="not a saved policy"):
-                Policy.from_bytes(pack("policy", 1, header, changed))
+                Policy.from_bytes(pack("policy", 2, header, changed))
     for name in "actions", "edges", "aims":
         with pytest.raises(InputError, match="not a saved policy"):
-            Policy.from_bytes(pack("policy", 1, header, {**arrays, name: arrays[name] + 99}))
+            Policy.from_bytes(pack("policy", 2, header, {**arrays, name: arrays[name] + 99}))

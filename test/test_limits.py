@@ -93,7 +93,9 @@ LIMITS = {
         "limit of 5,000 states",
     ),
     "automaton's processor time": (
-        lambda folder: [write_task(folder, " & ".join(f"F {goal}" for goal in GOALS[:30]), [" ".join(GOALS)])],
+        lambda folder: [
+            write_task(folder, " & ".join(f"F {goal}" for goal in GOALS[:30]) + " | G g0", [" ".join(GOALS)])
+        ],
         "limit of 8 s of processor time",
     ),
     "pixels": (too_many_pixels, "limit of 50,000,000 pixels"),
@@ -111,7 +113,9 @@ LIMITS = {
     ),
     "signals": (lambda folder: [write_task(folder, "F a", ROW, signals={name: {} for name in GOALS[:7]})], "at most 6"),
     "pairs": (
-        lambda folder: [write_task(folder, " & ".join(f"F {goal}" for goal in GOALS[:6]), floor(707, GOALS))],
+        lambda folder: [
+            write_task(folder, " & ".join(f"F {goal}" for goal in GOALS[:6]), floor(707, GOALS), objective="paper")
+        ],
         "pairs of world and automaton state, and the limit is 30,000,000",
     ),
     "transitions, at one for each move": (

@@ -9,7 +9,10 @@ import numpy as np
 import pytest
 
 from ltl_rl_planner import Experience, InputError, Policy, evaluate, load_task, train
+from ltl_rl_planner.driving.validation import validate_policy
+from ltl_rl_planner.logic.translate import translate
 from ltl_rl_planner.storage.archive import pack, unpack
+from ltl_rl_planner.task.site import load_site
 
 RELEASED = Path(__file__).parent / "released"
 
@@ -102,9 +105,31 @@ def test_files_of_format_1_open_whole():
 
 def test_an_unfinished_checkpoint_of_format_1_resumes(tmp_path):
     task, (saved,) = load_task(RELEASED / "task.yaml"), RELEASED.glob("unfinished-1/*")
-    if not np.array_equal(task.automaton.edges, Policy.load(RELEASED / "policy-1.npz").automaton.edges):
+    spots = translate(task.settings.formula, task.world.names).automaton
+    if not np.array_equal(spots.edges, Policy.load(RELEASED / "policy-1.npz").automaton.edges):
         pytest.skip("this version of Spot builds another automaton than the one that the checkpoint is for")
     shutil.copy(saved, tmp_path)
     resumed = train(task, checkpoints=tmp_path)
-    assert "at 30,000 samples and 20 passes" in resumed.summary["checkpoint"]
-    assert resumed.policy.shortfall == ()
+    assert "Resuming from the 30,000 samples of an older objective" in resumed.summary["checkpoint"]
+    assert resumed.summary["samples"] == 30_000
+    assert not resumed.policy.shortfall
+
+
+def test_a_patrol_of_format_1_drives_and_is_judged_but_not_reused():
+    task, policy = load_task(RELEASED / "patrol.yaml"), Policy.load(RELEASED / "patrol-policy-1.npz")
+    validate_policy(policy, load_site([RELEASED / "patrol.yaml"], {}), real=True)
+    cell, memory, laps = task.world.start, policy.initial_memory, 0
+    for _ in range(50):
+        step = policy.observe(memory, cell, task.world.labels(cell))
+        cell, memory, laps = task.world.aims[cell, step.action.value], step.memory, laps + step.accepted
+    assert laps >= 3
+    assert "Train again for the best order" in evaluate(task, policy).notes[-1]
+    assert policy.settings_fingerprint != task.settings_fingerprint
+
+
+def test_files_of_format_2_open_whole(tmp_path):
+    task, policy = load_task(RELEASED / "patrol.yaml"), Policy.load(RELEASED / "patrol-policy-2.npz")
+    assert sorted(policy.order[1]) == ["a", "b", "c"]
+    assert not evaluate(task, policy).shortfall
+    shutil.copy(*RELEASED.glob("unfinished-2/*"), tmp_path)
+    assert "passes" in train(task, checkpoints=tmp_path).summary["checkpoint"]

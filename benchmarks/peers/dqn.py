@@ -34,7 +34,7 @@ class EvenSamples(gymnasium.Env):
     """Every episode is one move from a random pair. A truncated episode is bootstrapped, so nothing is lost."""
 
     def __init__(self, task, seed, reward_scale):
-        self.task, self.rewards, self.reward_scale = task, task.rewards, reward_scale
+        self.task, self.rewards, self.reward_scale = task, task.prices, reward_scale
         # Streams of its own: DQN draws actions from the plain seed, and would pair each state with one action.
         self.random, outcomes = np.random.default_rng(seed).spawn(2)
         self.simulator = Simulator(task.world, task.dynamics, outcomes)
@@ -64,7 +64,7 @@ def time_to_one_percent(name, seed, seconds, settings=SETTINGS):
     """Processor seconds of training (scoring left out), samples, and the least distance from the optimal return."""
     torch.set_num_threads(1)
     task = load_task(name)
-    optimum = plan(task.true_product, "paper", task.rewards).actions
+    optimum = plan(task.true_product, "paper", task.prices).actions
     best = score(task, lambda *_: optimum).paper_return
     settings = dict(settings)
     env = EvenSamples(task, seed, settings.pop("reward_scale"))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csc_array, csr_array, eye, hstack
 
-from ..planning.graphs import components, reached_from
+from ..graphs import components, reached_from
 from ..planning.product import Product
 from ..planning.solvers.linear import ChainSystem, solve_general
 

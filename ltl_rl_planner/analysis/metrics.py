@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..planning.graphs import reached_from
+from ..graphs import reached_from
 from ..planning.objectives.paper import paper_layer
-from ..planning.objectives.safest import STUCK_PRICE, VIOLATION_PRICE
+from ..planning.prices import Prices
 from ..planning.product import Product, ProductSpace
-from ..planning.rewards import Rewards
 from ..planning.solvers.linear import ChainSystem
 from .chain import Chain, build_chain
 
@@ -25,13 +24,11 @@ class Metrics:
     violations_per_lap: float | None
     laps_before_stuck: float | None  # For a patrol that must end in a place that it cannot go on from.
     paper_return: float
-
-    @property
-    def lap_cost(self) -> float:
-        if self.steps_per_lap is None or self.violations_per_lap is None:
-            return np.inf
-        stuck = STUCK_PRICE / self.laps_before_stuck if self.laps_before_stuck else 0
-        return self.steps_per_lap + VIOLATION_PRICE * self.violations_per_lap + stuck
+    lap_cost: float | None  # Steps for each lap, with violations and traps priced in. None if it ends no lap.
+    finishes: bool  # The robot comes to an end and stands, so the one lap is the whole task.
+    # Until the first violation or trap, where one is certain to come in the end.
+    laps_before_violation: float | None
+    steps_before_violation: float | None
 
 
 @dataclass(frozen=True)
@@ -41,6 +38,7 @@ class Best:
     satisfaction_probability: float
     first_pass_probability: float
     first_lap_probability: float
+    lap_cost: float | None = None  # Of the policies that are as likely as any to satisfy the formula.
 
 
 def first_pass_edges(product: Product) -> np.ndarray:
@@ -60,7 +58,7 @@ def winning_states(chain: Chain, space: ProductSpace) -> np.ndarray:
     return winning & (classes >= 0)
 
 
-def measure(product: Product, actions: np.ndarray, rewards: Rewards) -> Metrics:
+def measure(product: Product, actions: np.ndarray, prices: Prices) -> Metrics:
     space, chain = product.space, build_chain(product, actions)
 
     def safely(arrived: np.ndarray) -> float:
@@ -73,25 +71,56 @@ def measure(product: Product, actions: np.ndarray, rewards: Rewards) -> Metrics:
         lap: tuple[float | None, float | None] = 0.0, 0.0
     else:
         first_pass, first_lap = safely(first_pass_edges(product)[chain.edge]), safely(chain.accepted)
-        completion, lap = _until(chain, chain.accepted)
+        completion, lap = _until(chain, chain.accepted, space)
     finished = space.finished[chain.product_state]
     lasting = _long_run(chain, finished)
-    if lasting is None and finished.any():
-        lasting = (0.0, 0.0) if finished[chain.start] else _until(chain, finished[chain.target])[1]
-    laps = None
-    if lasting is None and chain.accepted.any():
-        laps, lasting = _until_stuck(chain)
+    finishes, laps, fatal = lasting is None and bool(finished.any()), None, 0.0
+    if finishes:
+        lasting = (0.0, 0.0) if finished[chain.start] else _until(chain, finished[chain.target], space)[1]
+    elif lasting is None and chain.accepted.any():
+        laps, lasting, fatal = _until_stuck(chain)
+    steps, violations = lasting or (None, None)
+    cost = None if steps is None or violations is None else steps + prices.violation * violations
+    if cost is not None and laps:  # A trap that is a violation too is paid for once.
+        cost += (prices.trap - prices.violation * fatal) / laps
 
-    paper = paper_layer(product, product.tried, rewards)
+    paper = paper_layer(product, product.tried, prices)
     returns = np.where(chain.acting, chain.mean(paper.reward[chain.edge]), paper.floor)
     paper_return = ChainSystem(chain.matrix(paper.discount[chain.edge])).totals(returns)[chain.start]
     satisfaction = safely(winning_states(chain, space)[chain.target])
+    run = _until_violation(chain) if satisfaction == 0 and violations and not finishes else (None, None)
+    chances = satisfaction, first_pass, first_lap, completion
     return Metrics(
-        satisfaction, first_pass, first_lap, completion, *lap, *(lasting or (None, None)), laps, float(paper_return)
+        *chances, lap[0], lap[1], steps, violations, laps, float(paper_return), cost, finishes, run[0], run[1]
     )
 
 
-def _until(chain: Chain, arrived: np.ndarray) -> tuple[float, tuple[float | None, float | None]]:
+def timely_probability(product: Product, actions: np.ndarray, steps: int) -> float:
+    """The chance of a first pass with no violation within so many steps, by backward induction."""
+    chain = build_chain(product, actions)
+    arrived = first_pass_edges(product)[chain.edge] & ~chain.violated
+    at_once, onwards = chain.mean(arrived), chain.matrix(~arrived & ~chain.violated)
+    chance = np.zeros(chain.size)
+    for _ in range(steps + product.space.world.draws_start):
+        chance, before = at_once + onwards @ chance, chance
+        if np.array_equal(chance, before):
+            break
+    return 1.0 if product.space.first_letter.accepted else float(chance[chain.start])
+
+
+def _until_violation(chain: Chain) -> tuple[float, float]:
+    """The expected laps and steps until a violation, or until no lap can be completed."""
+    possible = _can_end_a_lap(chain)
+    amounts = np.stack([chain.mean(chain.accepted), possible], axis=1)
+    laps, steps = chain.total(amounts, possible[chain.target] & ~chain.violated).tolist()
+    return laps, steps
+
+
+def _can_end_a_lap(chain: Chain) -> np.ndarray:
+    return reached_from(chain.size, chain.target, chain.source, chain.source[chain.accepted])
+
+
+def _until(chain: Chain, arrived: np.ndarray, space: ProductSpace) -> tuple[float, tuple[float | None, float | None]]:
     """The chance of arriving, violations or not, and the steps and violations of the runs that do."""
     reach = chain.reach(arrived, np.ones_like(arrived))
     chance = float(reach.chance[chain.start])
@@ -100,15 +129,19 @@ def _until(chain: Chain, arrived: np.ndarray) -> tuple[float, tuple[float | None
     goes_on_to_arrive = np.where(arrived, 1, reach.chance[chain.target])
     costs = np.stack([reach.chance, chain.mean(goes_on_to_arrive * chain.violated)], axis=1)
     steps, violations = (chain.total(costs, reach.moving) / chance).clip(0).tolist()
-    return chance, (steps, violations)
+    return chance, (steps - space.world.draws_start, violations)
 
 
-def _until_stuck(chain: Chain) -> tuple[float, tuple[float, float]]:
-    """The expected number of laps, and the steps and violations for each, while another lap is possible."""
-    possible = reached_from(chain.size, chain.target, chain.source, chain.source[chain.accepted])
-    amounts = np.stack([chain.mean(chain.accepted), possible, possible * chain.mean(chain.violated)], axis=1)
-    laps, steps, violations = chain.total(amounts, possible[chain.target]).clip(1e-300).tolist()
-    return laps, (steps / laps, violations / laps)
+def _until_stuck(chain: Chain) -> tuple[float, tuple[float, float], float]:
+    """While another lap is possible: the laps, the steps and violations for each, and the chance that one ends it."""
+    possible = _can_end_a_lap(chain)
+    fatal = chain.violated & ~possible[chain.target]
+    amounts = possible[:, None] * np.stack(
+        [chain.mean(each) for each in (chain.accepted, np.ones_like(fatal), chain.violated, fatal)], axis=1
+    )
+    laps, steps, violations, fatal_chance = chain.total(amounts, possible[chain.target]).clip(0).tolist()
+    laps = max(laps, 1e-300)
+    return laps, (steps / laps, violations / laps), fatal_chance
 
 
 def _long_run(chain: Chain, finished: np.ndarray) -> tuple[float | None, float | None] | None:

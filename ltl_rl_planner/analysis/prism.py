@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from .chain import build_chain
 
 # The product with this automaton is the world itself, with its signals multiplied out.
 _YES, _NO = np.array([True]), np.array([False])
-_ANYTHING = Automaton((), 0, np.zeros((1, 4), np.int64), _YES[None], _NO[None], _NO, _YES)
+_ANYTHING = Automaton((), 0, np.zeros((1, 4), np.int64), _YES[None], _NO[None], _NO, _YES, _YES)
 # The keywords of PRISM's grammar (PrismParser.jj), those that Storm adds, and the built-in label `deadlock`.
 _RESERVED = frozenset(
     re.findall(
@@ -45,15 +44,14 @@ def world_model(task: Task) -> str:
 
 def chain_model(task: Task, policy: Policy) -> str:
     """A DTMC over the pairs of world and automaton state that the policy reaches."""
-    task.require_own(policy)
-    product = replace(task, automaton=policy.automaton).true_product
+    product = task.as_planned_by(policy).true_product
     space = product.space
     chain = build_chain(product, space.gather(policy.actions))
     commands = (
         f"  [] s={source} -> {updates};"
         for source, updates in _distributions(chain.source, chain.target, chain.probability)
     )
-    return _model("dtmc", task.world, space.world_state[chain.product_state], chain.start, commands)
+    return _model("dtmc", space.world, space.world_state[chain.product_state], chain.start, commands)
 
 
 def _distributions(row: np.ndarray, target: np.ndarray, probability: np.ndarray) -> Iterator[tuple[int, str]]:

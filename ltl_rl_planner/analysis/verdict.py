@@ -4,20 +4,34 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..planning.end_components import find_winning
+from ..planning.end_components import accepting_components, find_winning
 from ..planning.objectives import plan
 from ..planning.objectives.base import Objective, Plan
 from ..planning.product import Product
 from ..planning.reachability import best_chance
 from ..policy.table import Policy
+from ..task.decomposition import restrictions
 from ..task.feasibility import asks_nothing, why_impossible
 from ..task.task import Task
+from ..world.dynamics import Dynamics
 from ..world.experience import Experience
 from .chain import build_chain
 from .metrics import Best, Metrics, first_pass_edges, measure, winning_states
 
 _STANDARD_ERRORS = 2.33  # 95%, for the luckiest of five actions.
 _UNSEEN = 3.0  # An outcome not seen in n tries may still have a chance of 3 / n: the rule of three.
+_SAME_COST = 0.01  # A bound on all orders that is this near the best one found proves it.
+
+
+@dataclass(frozen=True)
+class Conduct:
+    """What the robot does, for the verdict's first sentences."""
+
+    errands: tuple[str, ...] = ()  # In order, where that is fixed.
+    patrol: tuple[str, ...] = ()
+    serves_requests: bool = False  # A lap is a request served.
+    ends_at: tuple[str, ...] = ()  # The labels that hold wherever it finishes.
+    stops_on_violation: bool = True
 
 
 @dataclass(frozen=True)
@@ -25,27 +39,35 @@ class Verdict:
     objective: str
     exact: bool  # Otherwise the world's probabilities are estimated from experience.
     policy: Metrics
-    optimum: Metrics  # Of the policy that is optimal for the objective.
+    optimum: Metrics  # Of the policy that is optimal for the objective, with the goals in the best order.
     best: Best
     lower_bounds: dict[str, float]  # For an estimate: 95% confidence bounds on the policy's probabilities.
     notes: tuple[str, ...]
     shortfall: tuple[str, ...]  # Empty for a good policy.
+    conduct: Conduct
+    never_observed: tuple[str, ...] = ()  # For an estimate: the formula's labels that no sample showed.
+    time_limit: int | None = None  # Of an environment's episodes, in steps.
+    timely_probability: float | None = None  # Of a first pass with no violation within that limit.
 
 
 def evaluate(task: Task, policy: Policy) -> Verdict:
     """The exact verdict on a policy, in the task's true world."""
-    task.require_own(policy)
-    if not all(map(np.array_equal, vars(policy.automaton).values(), vars(task.automaton).values())):
-        task = replace(task, automaton=policy.automaton)  # Another version of Spot numbered the states otherwise.
-    actions = task.space.gather(policy.actions).astype(np.intp)
-    return _judge(plan(task.true_product, policy.objective, task.rewards, guess=actions), actions, task)
+    planned = task.as_planned_by(policy)
+    assert planned.dynamics is not None
+    actions = planned.space.gather(policy.actions).astype(np.intp)
+    optimum = plan(planned.true_product, policy.objective, task.prices, guess=actions)
+    verdict = _judge(optimum, actions, planned, planned.dynamics)
+    if policy.objective == task.settings.objective and task.order[1] and not planned.conjuncts:
+        note = "This policy's own automaton fixed its laps and its order of goals. Train again for the best order."
+        return replace(verdict, notes=(*verdict.notes, note))
+    return verdict
 
 
 def estimate(task: Task, policy: Policy, optimum: Plan, experience: Experience) -> Verdict:
     """The verdict in the world as this experience shows it, which `optimum` was planned in."""
     product, space = optimum.objective.product, task.space
     actions = space.gather(policy.actions)
-    verdict = _judge(optimum, actions, task)
+    verdict = _judge(optimum, actions, task, None)
     chain = build_chain(product, actions)
     events = {
         "satisfaction_probability": winning_states(chain, space)[chain.target],
@@ -62,27 +84,35 @@ def estimate(task: Task, policy: Policy, optimum: Plan, experience: Experience) 
         unseen = reach.chance * chain.mean(_UNSEEN / tries)
         margin = chain.total(_STANDARD_ERRORS * error + unseen, reach.moving)
         bounds[name] = max(0.0, float(getattr(verdict.policy, name) - margin))
-    return replace(verdict, exact=False, lower_bounds=bounds)
+    seen, regions = np.append(experience.next_cell, task.world.start), task.world.regions
+    unseen_labels = (name for name in task.automaton.propositions if name in regions and not regions[name][seen].any())
+    return replace(verdict, exact=False, lower_bounds=bounds, never_observed=tuple(unseen_labels))
 
 
-def _judge(optimum: Plan, actions: np.ndarray, task: Task) -> Verdict:
+def _judge(optimum: Plan, actions: np.ndarray, task: Task, truth: Dynamics | None) -> Verdict:
+    """With the true dynamics it tries other orders too. An estimate has already chosen the best that it knows."""
     objective, product, ideal = optimum.objective, optimum.objective.product, optimum.actions
-    metrics = measure(product, actions, task.rewards)
-    ideal_metrics = metrics if np.array_equal(ideal, actions) else measure(product, ideal, task.rewards)
-    winning = find_winning(product)
+    metrics = measure(product, actions, task.prices)
+    ideal_metrics = metrics if np.array_equal(ideal, actions) else measure(product, ideal, task.prices)
 
     def best_of(name: str, arrived: np.ndarray) -> float:
         known = max(getattr(metrics, name), getattr(ideal_metrics, name))
         return known if known > 1 - 1e-9 else max(known, best_chance(product, arrived, ideal))
 
-    first_lap = best_of("first_lap_probability", product.accepted)
-    first_pass = first_pass_edges(product)
-    best = Best(
-        best_of("satisfaction_probability", winning.states[product.target]),
+    first_lap, first_pass = best_of("first_lap_probability", product.accepted), first_pass_edges(product)
+    winning = find_winning(product, accepting_components(product))
+    chances = (
+        best_of("satisfaction_probability", winning.mecs.states[product.target]),
         first_lap if np.array_equal(first_pass, product.accepted) else best_of("first_pass_probability", first_pass),
         first_lap,
     )
-    notes = _notes(product, metrics, ideal_metrics, best)
+    ideal_metrics, doubts = _in_the_best_order(task, ideal_metrics, truth)
+    # A policy that takes more risk than the optimum may be quicker, and then the optimum's cost is not the least.
+    costs = metrics.lap_cost, ideal_metrics.lap_cost
+    comparable = not objective.uses_rewards and None not in costs and metrics.finishes == ideal_metrics.finishes
+    best = Best(*chances, min(filter(None, costs), default=0.0) if comparable else None)
+    notes = *_notes(product, metrics, ideal_metrics, best), *doubts
+    shortfall = _shortfall(objective, metrics, ideal_metrics, best)
     return Verdict(
         objective.name,
         True,
@@ -91,7 +121,46 @@ def _judge(optimum: Plan, actions: np.ndarray, task: Task) -> Verdict:
         best,
         {},
         notes,
-        _shortfall(objective, metrics, ideal_metrics, best),
+        shortfall,
+        _conduct(task, product, actions, metrics),
+    )
+
+
+def _in_the_best_order(task: Task, optimum: Metrics, truth: Dynamics | None) -> tuple[Metrics, list[str]]:
+    """The optimum over all orders of the goals, and what is not proved about it."""
+    doubts = [
+        f"The task is planned more strictly than its formula asks: {restriction}. The policy's figures are exact. The "
+        "best possible are those of the stricter task, and some other policy may do better."
+        for restriction in restrictions(task.conjuncts)
+    ]
+    if truth is None or len(task.order[1]) < 3 or not task.conjuncts or len(task.conjuncts.patrols) < 2:
+        return optimum, doubts
+    reordered, ordering = task.best_order(truth, keep_ties=True)
+    if reordered is not task:
+        product = reordered.true_product
+        rival = measure(product, plan(product, task.settings.objective, task.prices).actions, task.prices)
+        optimum = min(optimum, rival, key=lambda each: each.lap_cost or np.inf)
+    if ordering.bound is None:
+        doubts.append("The order of the goals is the best that a search found. It is not proved to be the best.")
+    elif optimum.lap_cost and ordering.bound < (1 - _SAME_COST) * optimum.lap_cost and not optimum.laps_before_stuck:
+        doubts.append(
+            f"Not every order of the goals was solved. In none does a lap cost less than {ordering.bound:.5g}."
+        )
+    return optimum, doubts
+
+
+def _conduct(task: Task, product: Product, actions: np.ndarray, metrics: Metrics) -> Conduct:
+    space = product.space
+    ends_at: tuple[str, ...] = ()
+    if metrics.finishes:
+        chain = build_chain(product, actions)
+        finished = space.finished[chain.product_state]
+        arrivals = chain.target[finished[chain.target] & ~finished[chain.source]]
+        cells = space.cell[chain.product_state[[chain.start] if finished[chain.start] else arrivals]]
+        regions = space.world.regions
+        ends_at = tuple(name for name in task.automaton.propositions if name in regions and regions[name][cells].all())
+    return Conduct(
+        *task.order, bool(task.conjuncts and task.conjuncts.counts_requests), ends_at, task.stops_on_violation
     )
 
 
@@ -100,7 +169,9 @@ def _notes(product: Product, metrics: Metrics, optimum: Metrics, best: Best) -> 
     if asks_nothing(space):
         return ("The task asks for nothing: a robot that stays at the start meets it. Check its brackets.",)
     if metrics.satisfaction_probability > 0:
-        if (metrics.steps_per_lap or 0) > 100 * space.world.cells and metrics.lap_cost <= 2 * optimum.lap_cost:
+        if (metrics.steps_per_lap or 0) > 100 * space.world.cells and (metrics.lap_cost or 0) <= 2 * (
+            optimum.lap_cost or 0
+        ):
             return ("The safest way is slow: it waits for rare slips, since every direct way has a risk.",)
         return ()
     if best.satisfaction_probability > 0:
@@ -109,6 +180,8 @@ def _notes(product: Product, metrics: Metrics, optimum: Metrics, best: Best) -> 
         return (f"No policy can satisfy the formula: {reason}.",)
     if space.finished.any() and space.world.stay is None:
         cause = "the robot cannot stand still once it is done, so in the end a slip violates it"
+    elif optimum.finishes:
+        cause = "every way there has a violation, or leaves the robot where one must come"
     elif optimum.laps_before_stuck is not None:
         cause = "every lap has some chance of ending where the robot cannot go on, and in the end one does"
     elif optimum.violations_per_lap:

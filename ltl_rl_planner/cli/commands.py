@@ -35,7 +35,7 @@ def _task(arguments: argparse.Namespace, changes: Mapping[str, str] | None = Non
 
 def check(arguments: argparse.Namespace) -> int:
     """Show what was understood, or what is wrong. It trains nothing."""
-    from ..task.overview import overview
+    from ..analysis.overview import overview
     from ..task.task import task_at
 
     site = _site(arguments)
@@ -127,6 +127,7 @@ def export(arguments: argparse.Namespace) -> int:
     from ..logic.hoa import to_hoa
     from ..policy.table import Policy
     from ..storage.files import write_atomically
+    from ..task.decomposition import restrictions
     from ..task.task import task_at
     from ..world.occupancy import write_mask
 
@@ -141,7 +142,8 @@ def export(arguments: argparse.Namespace) -> int:
             model = chain_model(task, policy)
         write_atomically(arguments.chain, model.encode())
     if arguments.hoa:
-        write_atomically(arguments.hoa, to_hoa(task.automaton, task.formula).encode())
+        name = "; ".join([task.formula, *(f"stricter, since {each}" for each in restrictions(task.conjuncts))])
+        write_atomically(arguments.hoa, to_hoa(task.best_order(site.dynamics)[0].automaton, name).encode())
     if arguments.prism:
         write_atomically(arguments.prism, world_model(task).encode())
     if arguments.keepout:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..policy.table import Policy
+from ..world.encoding import StateEncoding
 from .observation import Observation, Place
 
 _LONGEST_RUN = 8  # Cells.
@@ -17,7 +18,10 @@ class Guard(NamedTuple):
     valuations: list[int]  # The values of the signals that would make a new violation here or next door.
 
 
-def guard(policy: Policy, automaton_state: int, here: Observation, action: int | None) -> Guard:
+def guard(
+    policy: Policy, automaton_state: int, here: Observation, action: int | None, encoding: StateEncoding
+) -> Guard:
+    """`encoding` is the labeller's. A policy may leave out signals that it does not read."""
     world, (row, column) = policy.world.as_grid(), here.place
     near = world.grid.numbers[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2]
     near, signals = near[near >= 0], world.encoding.valuation_of(here.labels)
@@ -29,7 +33,8 @@ def guard(policy: Policy, automaton_state: int, here: Observation, action: int |
     if violating[cell := world.grid.number(row, column), signals]:
         # The robot must move on, so ending its move here would itself be a violation. Do so only if one is certain.
         urgent &= violating[cell if action is None else world.aims[cell, action]]
-    return Guard(cells, np.flatnonzero(urgent).tolist())
+    as_planned = [world.encoding.valuation_of(encoding.signals_on(each)) for each in range(encoding.valuations)]
+    return Guard(cells, np.flatnonzero(urgent[as_planned]).tolist())
 
 
 def straight_run(policy: Policy, automaton_state: int, here: Observation) -> list[Place]:

@@ -212,6 +212,8 @@ class Mission:
             self._latch(Event.VIOLATE, Reason(Cause.VIOLATION, f"it violated the task at {self._place}"))
         elif monitor.in_doubt:
             self._fire(Event.STOP, Reason(Cause.POSE_JUMPED, "the pose jumped; check it, and call `start`"))
+        elif step.finished and monitor.violations:
+            self._fire(Event.FINISH, Reason(Cause.ENDED_WITH_VIOLATIONS, "it reached the end, but violated the task"))
         elif step.finished:
             self._fire(Event.FINISH, Reason(Cause.TASK_MET, "the task is met"))
         elif monitor.laps >= self._lap_limit > 0:
@@ -277,4 +279,4 @@ def task_mismatch(other: str) -> Reason:
 
 def _progress(monitor: Monitor) -> str:
     formula = monitor.policy.formula[:500]  # The logbook has little room.
-    return f"{formula} (laps {monitor.laps}, violations {monitor.violations})"
+    return f"{formula} ({monitor.counts})"

@@ -19,6 +19,10 @@ class Monitor:
         self.in_doubt = True
         self.begin(policy, first)
 
+    @property
+    def counts(self) -> str:
+        return f"laps {self.laps}, " * self.policy.has_laps + f"violations {self.violations}"
+
     def begin(self, policy: Policy, here: Observation) -> None:
         """Begin a policy's automaton where the robot stands."""
         self.policy, self.automaton_state, self.laps = policy, policy.initial_memory, 0
@@ -40,5 +44,5 @@ class Monitor:
         self._unread: Observation | None = observation if self.in_doubt and not step.violated else None
         if not self._unread:
             self.automaton_state = step.memory
-            self.laps += step.accepted
+            self.laps += step.accepted and not step.finished
             self.violations += step.violated

@@ -14,6 +14,7 @@ class Cause(str, Enum):
     PAUSED = "paused"
     INTERRUPTED = "interrupted"
     TASK_MET = "task_met"
+    ENDED_WITH_VIOLATIONS = "ended_with_violations"
     LAPS_DRIVEN = "laps_driven"
     # The task.
     VIOLATION = "violation"

@@ -1,12 +1,12 @@
 """Where torch runs, and how it is kept busy there."""
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 
 import torch
 
 from ..errors import InputError
+from ..storage.memory import usable_memory
 
 # Below this many embedding rows the CPU trains in about the second that CUDA takes to start.
 FEWEST_ROWS_FOR_CUDA = 2000
@@ -25,10 +25,7 @@ def choose_device(name: str, rows: int) -> torch.device:
 
 def require_room(numbers: int, device: torch.device, what: str, hint: str) -> None:
     """Refuse tensors that would take more than half of the memory, before the system kills the MDP."""
-    if device.type == "cuda":
-        memory = torch.cuda.mem_get_info(device)[0]
-    else:
-        memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    memory = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else usable_memory()
     if (needed := 4 * numbers) > memory / 2:
         raise InputError(
             f"{what} takes {needed / 1e9:,.1f} GB, and the limit is half of this device's {memory / 1e9:.1f} GB. {hint}"

@@ -59,5 +59,5 @@ Learner = Callable[[Plan, TrainingSettings, TrainingCallbacks], Learned]
 def find_learner(settings: LearningSettings) -> Learner:
     """To add a learner, write such a function and name it in registry.py."""
     return (
-        Entry("learning.printed", "learn") if settings.training.printed.enabled else LEARNERS[settings.learner]
+        Entry("learning.printed", "learn") if settings.training.printed.enabled else LEARNERS[settings.chosen_learner]
     ).load()

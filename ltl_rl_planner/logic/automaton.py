@@ -21,10 +21,15 @@ class Automaton:
     bad: np.ndarray  # [Rabin pairs, states]: the paper's B.
     deadlock: np.ndarray  # [states]: no word is accepted from here.
     recurrent: np.ndarray  # [states]: in a strongly connected part that has an accepting cycle.
+    lap: np.ndarray  # [states]: entering one ends a lap. These are in some G, and usually all of it.
 
     @property
     def states(self) -> int:
         return len(self.deadlock)
+
+    def tables(self) -> list[object]:
+        """All that decides its language and its states' numbers."""
+        return [value for name, value in vars(self).items() if name != "lap"]
 
     def letter(self, labels: Collection[str]) -> int:
         """The letter in which these labels hold. Labels that the formula does not name are ignored."""
@@ -62,7 +67,7 @@ class Outcome(NamedTuple):
 
     automaton_state: np.ndarray
     violated: np.ndarray  # r_d
-    accepted: np.ndarray  # r_G
+    accepted: np.ndarray  # r_G: a lap ends.
     rejected: np.ndarray  # r_B
 
 
@@ -74,7 +79,7 @@ def check_rabin(automaton: Automaton, letter: int) -> Outcome:
     """
     entered = automaton.successors(letter)  # Line 2
     violated = automaton.deadlock[entered]  # Line 3
-    accepted = automaton.good[:, entered].any(axis=0) & ~violated
+    accepted = automaton.lap[entered] & ~violated
     rejected = automaton.bad[:, entered].any(axis=0) & ~violated & ~accepted
     state = np.where(violated, np.arange(automaton.states), entered)  # Line 4
     return Outcome(state, violated, accepted, rejected)

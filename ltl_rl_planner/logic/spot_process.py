@@ -1,4 +1,4 @@
-"""The only code that calls Spot. It runs as a script, reading a JSON request and writing a JSON reply.
+"""The process that calls Spot. It reads a JSON request and writes a JSON reply.
 
 Spot cannot be interrupted, and can fill all memory, so it gets a process of its own. See translate.py.
 """
@@ -12,6 +12,8 @@ from typing import Any
 try:
     import spot
     from spot import buddy
+
+    from .spot_patterns import find_patterns
 except (ImportError, OSError) as error:  # It is absent, or was built for another machine or Python.
     print(json.dumps({"unavailable": str(error)}))
     sys.exit()
@@ -22,7 +24,11 @@ _SIGNS = {"And": "&", "Or": "|", "Implies": "->", "Equiv": "<->", "Xor": "xor", 
 
 
 def build(request: dict[str, Any]) -> dict[str, Any]:
-    """Tables for a `formula` or an `hoa` text, or else an `error`, or the limit that it is `past`."""
+    """Tables for a `formula` or an `hoa` text, or else an `error`, or the limit that it is `past`.
+
+    With `split`, the tables are of the conjuncts that fit no pattern, and the others come as `patterns`.
+    """
+    conjuncts: dict[str, Any] = {}
     try:
         if "hoa" in request:
             # Spot takes text with no newline for a file's name, or even for a command.
@@ -35,6 +41,8 @@ def build(request: dict[str, Any]) -> dict[str, Any]:
             if len(spot.atomic_prop_collect(formula)) > request["max_propositions"]:
                 return {"past": "max_propositions"}
             understood = _bracketed(formula)  # Translating rewrites the formula in place.
+            if request.get("split"):
+                formula, conjuncts = _split(formula)
             automaton = spot.translate(formula, *_SHAPE)
     except MemoryError:
         raise
@@ -45,7 +53,7 @@ def build(request: dict[str, Any]) -> dict[str, Any]:
             return {"past": limit}
     if "formula" in request and automaton.num_states() <= _MOST_STATES_TO_COMPARE:
         _begin_with_a_whole_lap(automaton)
-    return {"understood": understood, **_tables(automaton)}
+    return {"understood": understood, **_tables(automaton), **conjuncts}
 
 
 def parse(text: str) -> Any:
@@ -54,6 +62,21 @@ def parse(text: str) -> Any:
     if parsed.format_errors(errors):
         raise SyntaxError(errors.str())
     return spot.formula(parsed.f)
+
+
+def _split(formula: Any) -> tuple[Any, dict[str, Any]]:
+    """What is left for Spot to translate, and the patterns. Each goal is its text and its cubes."""
+    *patterns, rest = find_patterns(formula)
+    if not any(patterns):
+        return formula, {}
+    names, owner = list(spot.atomic_prop_collect(formula)), spot.make_twa_graph()
+    bits = {owner.register_ap(name): 1 << bit for bit, name in enumerate(names)}
+
+    def goal(each: Any) -> tuple[str, list[tuple[int, int]]]:
+        return _bracketed(each), list(_cubes(spot.formula_to_bdd(each, owner.get_dict(), owner), bits))
+
+    chains = [[list(map(goal, chain)) for chain in kind] for kind in patterns]
+    return spot.formula.And(rest), {"patterns": chains, "all_propositions": [name.ap_name() for name in names]}
 
 
 def _bracketed(formula: Any, nested: bool = False) -> str:

@@ -6,16 +6,18 @@ import subprocess
 import sys
 from collections.abc import Collection
 from functools import lru_cache
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..errors import InputError, suggest
+from ..storage.paths import PACKAGE
 from .automaton import Automaton
+from .composition import MAX_STATES
+from .conjuncts import Conjuncts, Goal, Response, flatten
 from .syntax import quote_names
 
-LIMITS = {"max_states": 5_000, "max_propositions": 62, "max_bytes": 900 * 2**20, "seconds": 8}
+LIMITS = {"max_states": MAX_STATES, "max_propositions": 62, "max_bytes": 900 * 2**20, "seconds": 8}
 _LIMITS_IN_WORDS = {
     "max_states": f"{LIMITS['max_states']:,} states",
     "max_propositions": f"{LIMITS['max_propositions']} propositions",
@@ -25,13 +27,14 @@ _LIMITS_IN_WORDS = {
 
 
 class Translation(NamedTuple):
-    automaton: Automaton
+    automaton: Automaton  # With `conjuncts`, that of their rest alone.
     understood: str  # The formula as it was read, with its brackets.
+    conjuncts: Conjuncts | None = None
 
 
-def translate(formula: str, names: Collection[str]) -> Translation:
-    """Translate LTL over the given propositions."""
-    return _ask_spot("formula", quote_names(formula, names))
+def translate(formula: str, names: Collection[str], split: bool = False) -> Translation:
+    """Translate LTL over the given propositions. With `split`, Spot leaves out its patrols, errands and responses."""
+    return _ask_spot("formula", quote_names(formula, names), split)
 
 
 def read_hoa(text: str, names: Collection[str]) -> Translation:
@@ -46,20 +49,22 @@ def read_hoa(text: str, names: Collection[str]) -> Translation:
 def from_tables(tables: dict[str, Any]) -> Automaton:
     """The automaton in a reply of spot_process.build."""
     states = len(tables["deadlock"])
+    good = np.array(tables["good"], bool).reshape(-1, states)
     return Automaton(
         propositions=tuple(tables["propositions"]),
         initial=tables["initial"],
         edges=np.array(tables["edges"], np.int64),
-        good=np.array(tables["good"], bool).reshape(-1, states),
+        good=good,
         bad=np.array(tables["bad"], bool).reshape(-1, states),
         deadlock=np.array(tables["deadlock"], bool),
         recurrent=np.array(tables["recurrent"], bool),
+        lap=np.logical_or.reduce(good),
     )
 
 
 @lru_cache(maxsize=8)
-def _ask_spot(kind: str, text: str) -> Translation:
-    reply = _run_spot(kind, text)
+def _ask_spot(kind: str, text: str, split: bool = False) -> Translation:
+    reply = _run_spot({kind: text, "split": split})
     if "unavailable" in reply:
         raise InputError(
             f"reading it needs Spot, which cannot be loaded ({reply['unavailable']}). On x86-64, run `pip install "
@@ -70,12 +75,26 @@ def _ask_spot(kind: str, text: str) -> Translation:
         raise InputError(f"its automaton is past the limit of {limit}. Split the task, or fix the order of its goals")
     if "error" in reply:
         raise InputError(reply["error"])
-    return Translation(from_tables(reply), reply["understood"])
+    return Translation(automaton := from_tables(reply), reply["understood"], conjuncts_in(reply, automaton))
 
 
-def _run_spot(kind: str, text: str) -> dict[str, Any]:
-    command = [sys.executable, str(Path(__file__).with_name("spot_process.py"))]
-    process = subprocess.run(command, input=json.dumps({kind: text, **LIMITS}), capture_output=True, text=True)
+def conjuncts_in(reply: dict[str, Any], rest: Automaton) -> Conjuncts | None:
+    if "patterns" not in reply:
+        return None
+    patrols, errands, responses = (
+        tuple(tuple(Goal(name, tuple(map(tuple, cubes))) for name, cubes in chain) for chain in kind)
+        for kind in reply["patterns"]
+    )
+    duties = tuple(Response(chain[0], chain[1:]) for chain in responses)
+    return Conjuncts(tuple(reply["all_propositions"]), rest, patrols, errands, duties, flatten(patrols))
+
+
+def _run_spot(request: dict[str, Any]) -> dict[str, Any]:
+    command = [sys.executable, "-m", f"{__package__}.spot_process"]
+    # In that folder it finds this very package, and none of the user's own files.
+    process = subprocess.run(
+        command, input=json.dumps(request | LIMITS), capture_output=True, text=True, cwd=PACKAGE.parent
+    )
     code, errors = process.returncode, process.stderr
     if code == 0:
         return json.loads(process.stdout)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .graphs import distances
+from ..graphs import distances
 from .product import Product
 
 _STANDARD_ERRORS = 3.0  # So that noise lets about one deliberate violation in 700 through.

@@ -4,39 +4,64 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .graphs import end_components, reached_from
+from ..graphs import components, end_components, reached_from
 from .product import Product
 
 
-class Winning(NamedTuple):
-    mec_actions: np.ndarray  # [actions, size]: the actions that keep to an accepting end component.
+class Components(NamedTuple):
+    """Accepting MECs that share no state."""
+
+    actions: np.ndarray  # [actions, size]: those that keep to one.
     goal: np.ndarray  # [size]: where a lap inside one ends.
-    can_satisfy: np.ndarray  # [size]: where the formula has a positive probability under some policy.
 
     @property
     def states(self) -> np.ndarray:
-        return np.logical_or.reduce(self.mec_actions)
+        return np.logical_or.reduce(self.actions)
+
+    def numbers(self, product: Product) -> np.ndarray:
+        """[size]: for each of its states, the number of its MEC."""
+        inside = self.actions.ravel()[product.row]
+        return components(product.space.size, product.source[inside], product.target[inside])
 
 
-def find_winning(product: Product) -> Winning:
-    """A state in the components of several Rabin pairs takes the first, so every run settles on one pair."""
-    space = product.space
-    harmless = product.tried & (product.chance(product.violated) == 0)
-    mec_actions, goal = np.zeros_like(harmless), np.zeros(space.size, bool)
+class Winning(NamedTuple):
+    mecs: Components
+    can_satisfy: np.ndarray  # [size]: where the formula has a positive probability under some policy.
+
+
+def harmless_actions(product: Product) -> np.ndarray:
+    return product.tried & (product.chance(product.violated) == 0)
+
+
+def accepting_components(product: Product) -> list[Components]:
+    """First the states in which the robot can stand for ever, and then the MECs of each Rabin pair."""
+    space, harmless, found = product.space, harmless_actions(product), []
     if (stay := space.world.stay) is not None:
         # A real robot's STAY may have been seen to drift.
         drifts = product.chance(~space.finished[product.target])[stay] > 0
-        goal |= space.finished & harmless[stay] & ~drifts
-        mec_actions[stay] = goal
-    automaton = space.automaton
-    for good, bad in zip(
-        automaton.good[:, space.automaton_state], automaton.bad[:, space.automaton_state], strict=True
-    ):
+        standing = np.zeros_like(harmless)
+        standing[stay] = space.finished & harmless[stay] & ~drifts
+        found.append(Components(standing, standing[stay]))
+    automaton, automaton_state = space.automaton, space.automaton_state
+    for good, bad in zip(automaton.good[:, automaton_state], automaton.bad[:, automaton_state], strict=True):
         actions = end_components(product.row, product.target, harmless & ~bad, good)
-        new = actions.any(axis=0) & ~mec_actions.any(axis=0)
-        mec_actions |= actions & new
-        goal |= good & new
-    return Winning(mec_actions, goal, leads_to(product, goal, ~product.violated))
+        mecs = Components(actions, good & actions.any(axis=0))
+        laps = mecs.goal & (automaton.lap[automaton_state] | space.finished)
+        if not np.array_equal(laps, mecs.goal):  # Idling is accepted too, and is the goal only where no lap can end.
+            number = mecs.numbers(product)
+            mecs = Components(actions, np.where(np.isin(number, number[laps]), laps, mecs.goal))
+        found.append(mecs)
+    return found
+
+
+def find_winning(product: Product, candidates: list[Components]) -> Winning:
+    """A state in several MECs takes the first, so every run settles on one Rabin pair."""
+    actions, goal = np.zeros_like(product.tried), np.zeros(product.space.size, bool)
+    for mecs in candidates:
+        new = mecs.states & ~actions.any(axis=0)
+        actions |= mecs.actions & new
+        goal |= mecs.goal & new
+    return Winning(Components(actions, goal), leads_to(product, goal, ~product.violated))
 
 
 def leads_to(product: Product, states: np.ndarray, edges: np.ndarray) -> np.ndarray:

@@ -20,6 +20,7 @@ class Layer(NamedTuple):
     reward: np.ndarray  # [edges]
     discount: np.ndarray  # [edges]: on what follows; 0 where the return ends.
     floor: float  # The value of giving up: no sensible policy is worth less.
+    target: np.ndarray | None = None  # [edges]: where each leads, if not where the product's does.
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +81,7 @@ def stack(product: Product, *layers: Layer) -> SparseMDP:
         edge = np.flatnonzero((layer.allowed & layer.states).ravel()[product.row])
         row = (np.arange(len(layer.allowed))[:, None] * states + own).ravel()[product.row[edge]]
         discount = layer.discount[edge]
-        target = own[product.target[edge]] * (discount > 0)
+        target = own[(product.target if layer.target is None else layer.target)[edge]] * (discount > 0)
         parts.append([edge, row, target, product.probability[edge], layer.reward[edge], discount])
     columns = max(parts, key=lambda part: len(part[0]))
     if len(columns[0]) < sum(len(part[0]) for part in parts):  # The layers' rows interleave.

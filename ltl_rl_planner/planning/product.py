@@ -10,13 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import InputError
+from ..graphs import spans
 from ..logic.automaton import Automaton, Outcome, check_rabin
+from ..storage.memory import usable_memory
 from ..world.dynamics import Dynamics
 from ..world.world import World
-from .graphs import spans
 
 MAX_PAIRS = 30_000_000
 MAX_EDGES = 30_000_000
+BYTES_PER_EDGE = 300  # At the peak of a whole training, measured on Nav2's warehouse.
 
 
 class Entry(NamedTuple):
@@ -66,6 +68,11 @@ class ProductSpace:
         return self.world.encoding.cell(stage), self.world.encoding.valuation(stage)
 
     def enter(self, world_state: np.ndarray | int, automaton_state: np.ndarray | int) -> Entry:
+        """A step that finishes the task is accepted, even if it ends no lap."""
+        entry = self._check_rabin(world_state, automaton_state)
+        return entry._replace(accepted=entry.accepted | (self.finished[entry.product_state] & ~entry.violated))
+
+    def _check_rabin(self, world_state: np.ndarray | int, automaton_state: np.ndarray | int) -> Entry:
         at = self.letter[world_state] * self.automaton.states + automaton_state
         reached, *flags = (table.ravel()[at] for table in self.outcome)
         return Entry(self.index.ravel()[world_state * self.automaton.states + reached], *flags)
@@ -100,7 +107,8 @@ class ProductSpace:
         """
         world, automaton_state = self.world, self.automaton_state
         standing = [
-            self.enter(world.encoding.state(self.cell, each), automaton_state) for each in range(world.valuations)
+            self._check_rabin(world.encoding.state(self.cell, each), automaton_state)
+            for each in range(world.valuations)
         ]
         can_stand = np.full(world.cells, world.stay is not None)
         if world.aims is not None:
@@ -126,6 +134,10 @@ def build_space(world: World, automaton: Automaton) -> ProductSpace:
         raise _too_large(world.states * automaton.states, "pairs of world and automaton state", MAX_PAIRS)
     letters, letter = np.unique(world.letters(automaton.propositions), return_inverse=True)
     outcome = Outcome(*map(np.array, zip(*(check_rabin(automaton, word) for word in letters), strict=True)))
+    if world.draws_start:
+        letter[world.start_state] = len(letters)
+        nothing = np.zeros(automaton.states, bool)
+        outcome = Outcome(*map(np.vstack, zip(outcome, (np.arange(automaton.states), *[nothing] * 3), strict=True)))
 
     reachable = np.arange(automaton.states) == automaton.initial
     while not reachable[successors := outcome.automaton_state[:, reachable]].all():
@@ -171,6 +183,11 @@ def build_product(space: ProductSpace, dynamics: Dynamics) -> Product:
     cell = space.cell
     if (edges := outcomes.reshape(world.cells, -1).sum(axis=1)[cell].sum() * world.valuations) > MAX_EDGES:
         raise _too_large(edges, "transitions", MAX_EDGES)
+    if (needed := edges * BYTES_PER_EDGE) > (memory := usable_memory()):
+        raise InputError(
+            f"with this world it makes {edges:,} transitions, which would take about {needed / 1e9:.1f} GB to train, "
+            f"and this machine has {memory / 1e9:.1f} GB. Use a larger world.cell_size, or split the task"
+        )
     state_action = (cell * space.actions + np.arange(space.actions)[:, None]).ravel()
     origin = spans((np.cumsum(outcomes) - outcomes)[state_action], outcomes[state_action])
     row = np.repeat(np.arange(len(state_action)), outcomes[state_action])

@@ -12,7 +12,7 @@ from ..world.grid import Grid
 from ..world.world import GridWorld, World
 from .table import Policy
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _AUTOMATON_ARRAYS = [item.name for item in fields(Automaton) if item.type is np.ndarray]
 
 
@@ -26,6 +26,7 @@ def encode(policy: Policy) -> bytes:
         "objective": policy.objective,
         "settings_fingerprint": policy.settings_fingerprint,
         "shortfall": policy.shortfall,
+        "order": policy.order,
         "propositions": automaton.propositions,
         "initial": automaton.initial,
         "cells": world.cells,
@@ -45,6 +46,8 @@ def encode(policy: Policy) -> bytes:
 
 def decode(source: bytes | Path) -> Policy:
     with unpack(source, "policy", FORMAT_VERSION) as (header, arrays):
+        if header["version"] == 1:  # Each step into G was a lap, and Spot chose the order.
+            arrays["lap"], header["order"] = np.logical_or.reduce(arrays["good"]), None
         regions = dict(zip(header["region_names"], arrays["regions"], strict=True))
         parts = header["cells"], tuple(header["action_names"]), header["start"], regions, tuple(header["signals"])
         world = World(*parts)
@@ -70,6 +73,7 @@ def decode(source: bytes | Path) -> Policy:
             objective=header["objective"],
             settings_fingerprint=header["settings_fingerprint"],
             shortfall=tuple(header["shortfall"]),
+            order=header["order"] and (tuple(header["order"][0]), tuple(header["order"][1])),
         )
 
 
@@ -79,7 +83,7 @@ def _require_fit(arrays: dict[str, np.ndarray], world: World, automaton: Automat
         require_shape(arrays[name], world.states, automaton.states)
     for name in "good", "bad":
         require_shape(arrays[name], len(automaton.good), automaton.states)
-    for name in "deadlock", "recurrent":
+    for name in "deadlock", "recurrent", "lap":
         require_shape(arrays[name], automaton.states)
     require_shape(automaton.edges, len(automaton.edges), 4)
     require_shape(arrays["regions"], len(world.regions), world.cells)

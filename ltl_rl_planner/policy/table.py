@@ -23,7 +23,7 @@ class Step(NamedTuple):
     action: Action | None  # None where nothing was learned.
     memory: int  # The automaton's state. After a violation, the state to go on from.
     violated: bool
-    accepted: bool  # A lap ended here.
+    accepted: bool  # A lap ended here, or the task is met.
     finished: bool  # The task is met, and standing here keeps it so.
     stuck: bool  # No lap can be completed from here.
 
@@ -42,6 +42,8 @@ class Policy:
     objective: str
     settings_fingerprint: str = ""  # Of all that shaped the training, to tell when the policy can be reused.
     shortfall: tuple[str, ...] = ()  # Why it should not be driven unasked. Empty for a good policy.
+    # The errands' goals, if their order is fixed, and the patrol's. None where Spot built the whole automaton.
+    order: tuple[tuple[str, ...], tuple[str, ...]] | None = None
     _outcomes: dict[int, Outcome] = field(default_factory=dict, init=False, repr=False)
     _violating: dict[int, np.ndarray] = field(default_factory=dict, init=False, repr=False)
 
@@ -56,15 +58,20 @@ class Policy:
         """
         outcome = self._outcome(self.automaton.letter(labels))
         here = self.world.state(self._number(cell), labels), int(outcome.automaton_state[memory])
-        action = int(self.actions[here])
+        action, violated, finished = int(self.actions[here]), bool(outcome.violated[memory]), bool(self.finished[here])
         return Step(
             action=Action(action, self.world.actions[action]) if action >= 0 else None,
             memory=here[1],
-            violated=bool(outcome.violated[memory]),
-            accepted=bool(outcome.accepted[memory]),
-            finished=bool(self.finished[here]),
+            violated=violated,
+            accepted=bool(outcome.accepted[memory]) or (finished and not violated),
+            finished=finished,
             stuck=bool(self.stuck[here]),
         )
+
+    @cached_property
+    def has_laps(self) -> bool:
+        """False for a task that only finishes."""
+        return bool((self.automaton.lap & (self.actions >= 0).any(axis=0) & ~self.finished.any(axis=0)).any())
 
     @cached_property
     def letters(self) -> np.ndarray:

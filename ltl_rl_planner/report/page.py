@@ -6,7 +6,7 @@ import jinja2
 import numpy as np
 
 from ..analysis.verdict import Verdict
-from ..analysis.wording import remarks, table
+from ..analysis.wording import headline, remarks, table
 from .curve import CurvePoint
 from .scene import RISK_DECADES, Scene
 
@@ -29,5 +29,5 @@ def render(scene: Scene, verdict: Verdict, curve: list[CurvePoint], training: st
     template = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined).from_string(
         Path(__file__).with_name("report.html").read_text("utf-8")
     )
-    words = {"table": table(verdict), "remarks": remarks(verdict), "training": training}
+    words = {"headline": headline(verdict), "table": table(verdict), "remarks": remarks(verdict), "training": training}
     return template.render(scene=scene, verdict=verdict, data=data, **words)

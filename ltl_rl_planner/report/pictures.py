@@ -96,7 +96,7 @@ def risk_figure(scene: Scene) -> Figure:
         axes.imshow(np.where(grid.free[..., None], 0.87, _WALL), interpolation="nearest")
         image = axes.imshow(risk, cmap=heat, norm=LogNorm(least, 1), interpolation="nearest")
         axes.set_title(view.title, fontsize=10)
-    figure.colorbar(image, ax=panels, aspect=40, label="risk of a violation in this lap")
+    figure.colorbar(image, ax=panels, aspect=40, label=f"risk of a violation {scene.horizon}")
     return figure
 
 
@@ -131,7 +131,8 @@ def run_gif(scene: Scene) -> bytes:
     frames = []
     for step in np.unique(np.linspace(0, len(rows) - 1, _MOST_FRAMES).astype(int)):
         trail.set_data(columns[: step + 1], rows[: step + 1])
-        title.set_text(f"step {step}, laps {scene.run[step].laps}, violations {scene.run[step].violations}")
+        laps = f"laps {scene.run[step].laps}, " * scene.has_laps
+        title.set_text(f"step {step}, {laps}violations {scene.run[step].violations}")
         canvas.draw()
         frames.append(Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB"))
     frames[0].save(content := io.BytesIO(), "GIF", save_all=True, append_images=frames[1:], duration=200, loop=0)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..analysis.chain import Chain, build_chain
-from ..planning.graphs import reached_from
+from ..graphs import reached_from
 from ..planning.product import Product, ProductSpace
 from ..policy.table import Policy
 from ..world.world import GridWorld
@@ -47,6 +47,11 @@ class Scene:
     run: list[Moment]
     states: list[tuple[int, bool]]  # The automaton's states that are drawn, and whether each is accepting.
     arcs: list[Arc]
+    has_laps: bool
+
+    @property
+    def horizon(self) -> str:
+        return "in this lap" if self.has_laps else "before the task ends"
 
     @property
     def colours(self) -> dict[str, str]:
@@ -59,7 +64,7 @@ class Scene:
         }
 
 
-def build_scene(product: Product, policy: Policy) -> Scene:
+def build_scene(product: Product, policy: Policy, has_laps: bool) -> Scene:
     space, world = product.space, product.space.world.as_grid()
     actions = space.gather(policy.actions)
     chain = build_chain(product, actions, everywhere=True)
@@ -89,8 +94,8 @@ def build_scene(product: Product, policy: Policy) -> Scene:
         )
     ]
     drawn = list(dict.fromkeys(space.split_stage(each)[0] for each in stages))[:MOST_STATES_DRAWN]
-    states = [(each, bool(space.automaton.good[:, each].any())) for each in drawn]
-    return Scene(policy.formula, world, views, len(stages) - len(shown), run, states, _arcs(space, drawn))
+    states = [(each, bool(space.automaton.lap[each])) for each in drawn]
+    return Scene(policy.formula, world, views, len(stages) - len(shown), run, states, _arcs(space, drawn), has_laps)
 
 
 def _run(chain: Chain, space: ProductSpace) -> tuple[list[int], list[int]]:

@@ -32,60 +32,62 @@ class Evidence(NamedTuple):
 Planner = Callable[[Experience, np.ndarray | None], Plan]
 
 
-def explore(
-    world: World,
-    config: SamplingConfig,
-    planner: Planner,
-    experience: Experience,
-    sampler: Sampler | None,
-    budget: int,
-    seed: int,
-    progress: Progress,
-    keep: Callable[[Experience], None],
-) -> Evidence:
-    """Add to the experience until its noise hardly matters, or `budget` new samples are spent.
+class Explorer:
+    """It adds to the experience until `budget` new samples are spent. `keep` gets all of it after each batch."""
 
-    `keep` gets all the experience after each batch.
-    """
-    random = np.random.default_rng([seed, 1])
-    limit = experience.samples + budget
+    def __init__(
+        self,
+        world: World,
+        experience: Experience,
+        sampler: Sampler | None,
+        budget: int,
+        keep: Callable[[Experience], None],
+    ) -> None:
+        self._world, self._sampler, self._budget, self._keep = world, sampler, budget, keep
+        self.experience, self._limit = experience, experience.samples + budget
+        self.most_even = max(1, budget // (3 * world.cells * len(world.actions)))  # Tries: a third of the budget.
 
-    def top_up(wanted: np.ndarray | int, most: int = budget) -> float:
+    def top_up(self, wanted: np.ndarray | int, most: float = np.inf) -> float:
         """Sample up to the wanted number of tries, or the share of that returned. 0 if nothing came of it."""
-        nonlocal experience
-        missing = np.maximum(np.ceil(wanted) - experience.tries(world), 0)
-        share = min(1.0, max(0, min(most, limit - experience.samples)) / max(missing.sum(), 1))
+        missing = np.maximum(np.ceil(wanted) - self.experience.tries(self._world), 0)
+        share = min(1.0, max(0, min(most, self._limit - self.experience.samples)) / max(missing.sum(), 1))
         tries = (missing * share).astype(np.int64)
-        if sampler is None or not tries.any():
+        if self._sampler is None or not tries.any():
             return 0
-        found = sampler.sample(tries)
-        keep(experience := experience + found)
+        found = self._sampler.sample(tries)
+        self.experience += found
+        self._keep(self.experience)
         return share if found.samples else 0
 
-    progress("sampling", 0.0)
-    most_even = max(1, budget // (3 * world.cells * len(world.actions)))
-    even = min(config.first_tries, most_even)
-    top_up(even)
-    # Good and Turing's estimate of the chance of an outcome that has not been seen (Good, Biometrika 1953).
-    while np.sum(experience.count == 1) > config.unseen * experience.samples and even < most_even:
-        even = min(4 * even, most_even)
-        top_up(even)
+    def sample_evenly(self, config: SamplingConfig) -> int:
+        """It gives the number of tries that it asked for."""
+        even = min(config.first_tries, self.most_even)
+        self.top_up(even)
+        # Good and Turing's estimate of the chance of an outcome that has not been seen (Good, Biometrika 1953).
+        while np.sum(self.experience.count == 1) > config.unseen * self.experience.samples and even < self.most_even:
+            even = min(4 * even, self.most_even)
+            self.top_up(even)
+        return even
 
-    guess, confirmed = None, 0
-    for round_number in range(MAX_ROUNDS):
-        plan = planner(experience, guess)
-        evidence = Evidence(experience, plan, regret := estimate_regret(*plan, experience, random))
-        progress("sampling", min(1, max(round_number / MAX_ROUNDS, 1 / max(regret.ratio, 1))))
-        wanted = _to_settle(regret, experience.tries(world), config) if regret.ratio > 1 else 0
-        if plan.objective.chances and len(experience.count) > confirmed:
-            on_route = np.repeat(regret.visits > 1e-3, len(world.actions))
-            wanted = np.maximum(wanted, min(config.route_tries, max(2000, most_even)) * on_route)
-        guess, outcomes = plan.actions, len(experience.count)
-        # A small budget is spent in instalments, since each shows where the next is needed.
-        if round_number + 1 == MAX_ROUNDS or not (share := top_up(wanted, budget // 12)):
-            break
-        confirmed = outcomes if share == 1 else 0
-    return evidence
+    def settle(self, config: SamplingConfig, planner: Planner, seed: int, progress: Progress) -> Evidence:
+        """Sample where the choice of action is in doubt, until the noise hardly matters."""
+        world, random, guess, confirmed = self._world, np.random.default_rng([seed, 1]), None, 0
+        round_number = 0
+        while True:
+            plan = planner(experience := self.experience, guess)
+            evidence = Evidence(experience, plan, regret := estimate_regret(*plan, experience, random))
+            progress("sampling", min(1, max(round_number / MAX_ROUNDS, 1 / max(regret.ratio, 1))))
+            wanted = _to_settle(regret, experience.tries(world), config) if regret.ratio > 1 else 0
+            if plan.objective.chances and len(experience.count) > confirmed:
+                on_route = np.repeat(regret.visits > 1e-3, len(world.actions))
+                wanted = np.maximum(wanted, min(config.route_tries, max(2000, self.most_even)) * on_route)
+            guess, outcomes = plan.actions, len(experience.count)
+            # A small budget is spent in instalments, since each shows where the next is needed.
+            round_number += 1
+            if round_number == MAX_ROUNDS or not (share := self.top_up(wanted, self._budget // 12)):
+                return evidence
+            confirmed = outcomes if share == 1 else 0
+            del plan, evidence  # The next round needs their memory.
 
 
 def _to_settle(regret: RegretEstimate, tries: np.ndarray, config: SamplingConfig) -> np.ndarray:

@@ -14,6 +14,7 @@ import numpy as np
 from ..errors import InputError
 
 MAX_GROWTH = 2**30  # Bytes.
+_DAMAGE = zipfile.BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError, RuntimeError, MemoryError
 
 
 def pack(kind: str, version: int, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> bytes:
@@ -50,17 +51,17 @@ def unpack(source: bytes | Path, kind: str, version: int) -> Iterator[tuple[dict
         yield header, arrays
     except InputError:
         raise
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        LookupError,
-        ValueError,
-        TypeError,
-        RuntimeError,
-        MemoryError,
-    ):
+    except _DAMAGE:
         raise InputError(f"not a saved {kind}: the file is damaged, or of another kind") from None
+
+
+def version_of(path: Path) -> int | None:
+    """A saved file's format version, or None if it cannot be read."""
+    try:
+        with np.load(path, allow_pickle=False) as archive:
+            return int(json.loads(archive["header"].tobytes())["version"])
+    except (OSError, *_DAMAGE):
+        return None
 
 
 def require_below(array: np.ndarray, bound: int, lowest: int = 0) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..planning.graphs import reached_from
+from ..graphs import reached_from
 from ..planning.product import Product, ProductSpace
 
 
@@ -17,7 +17,7 @@ def asks_nothing(space: ProductSpace) -> bool:
         cycle = run[automaton.states :]
         if not (automaton.good[:, cycle].any(axis=1) & ~automaton.bad[:, cycle].any(axis=1)).any():
             return False
-    return not space.start_violated
+    return not space.start_violated and not world.draws_start
 
 
 def why_impossible(product: Product, on_map: bool = False) -> str | None:
@@ -60,4 +60,8 @@ def _never_held(product: Product, states: np.ndarray, edges: np.ndarray) -> str:
     """The formula's labels that hold neither in these states nor at the ends of these edges."""
     space = product.space
     seen = space.world_state[np.union1d(np.flatnonzero(states), product.target[edges])]
-    return " or ".join(f"'{name}'" for name in space.automaton.propositions if not space.world.holds(name)[seen].any())
+    return " or ".join(
+        f"'{name}'"
+        for name in space.automaton.propositions
+        if name in space.world.names and not space.world.holds(name)[seen].any()
+    )

@@ -19,7 +19,7 @@ class Option(NamedTuple):
 TASK_OPTIONS = {
     "formula": Option("formula", "a formula, in place of the task's"),
     "objective": Option("objective", " or ".join(OBJECTIVES)),
-    "learner": Option("learner", f"one of {', '.join(LEARNERS)}"),
+    "learner": Option("learner", f"auto, or one of {', '.join(LEARNERS)}"),
     "seed": Option("training.seed", "the seed of the simulator and the learner"),
     "device": Option("training.device", "auto, cpu or cuda"),
     "slip_from": Option("world.slip_from", "a robot's recorded moves, to estimate the world's slip from"),

@@ -254,15 +254,27 @@ class LearningSettings(Section):
     formula: str = ""
     automaton: str = ""
     objective: Annotated[str, AnyCase, _one_of(OBJECTIVES)] = "safest"
-    learner: Annotated[str, AnyCase, _one_of(LEARNERS)] = "reduced_variance"
+    learner: Annotated[str, AnyCase, _one_of(["auto", *LEARNERS])] = "auto"
+    violation_price: Annotated[float, Field(ge=1, le=1e6)] = 10_000.0
     soft: bool = False
     rewards: RewardSettings = Field(default_factory=RewardSettings)
     training: TrainingSettings = Field(default_factory=TrainingSettings)
 
+    @property
+    def chosen_learner(self) -> str:
+        """On a map the network would only store the plan that sampling has already made, at several times the cost."""
+        if self.learner != "auto":
+            return self.learner
+        return "model_based" if self._on_a_map and not self.training.printed.enabled else "reduced_variance"
+
+    @property
+    def _on_a_map(self) -> bool:
+        return False
+
     @model_validator(mode="after")
     def _complete(self) -> "LearningSettings":
         self._require_one("formula", "automaton")
-        if self.training.printed.enabled and self.learner != "reduced_variance":
+        if self.training.printed.enabled and self.chosen_learner != "reduced_variance":
             raise ValueError("training.printed.enabled: it is a form of `learner: reduced_variance`, and of no other")
         return self
 
@@ -277,3 +289,7 @@ class Settings(LearningSettings):
     laps: Annotated[int, Field(ge=0, lt=2**63)] | None = None
     drive_short_policy: bool = False
     use_sim_time: bool = False
+
+    @property
+    def _on_a_map(self) -> bool:
+        return bool(self.world.map)

@@ -1,24 +1,35 @@
 """A task: a world, and the automaton of what the robot must do in it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from ..errors import InputError, blame
 from ..logic.automaton import Automaton
+from ..logic.composition import compose
+from ..logic.conjuncts import Conjuncts
 from ..logic.translate import Translation, read_hoa, translate
+from ..planning.prices import Prices, Rewards
 from ..planning.product import Product, ProductSpace, build_product, build_space
-from ..planning.rewards import Rewards
 from ..policy.table import Policy
+from ..registry import OBJECTIVES
 from ..world.dynamics import Dynamics
 from ..world.world import World, fingerprint
+from .decomposition import fit_to_world, planned_signals
 from .feasibility import why_impossible
 from .params_file import Recipient
 from .reader import read_automaton, typed_formula
 from .schema import LearningSettings
 from .site import Site, load_site
+
+if TYPE_CHECKING:
+    from ..planning.ordering import Ordering
+
+_TRAP = 100  # In violations: the price of a trap, which ends the run, where a violation does not.
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,33 +41,93 @@ class Task:
     dynamics: Dynamics | None  # The truth, where it is known. It is for the simulator and the verdict alone.
     site_fingerprint: str
     typed_formula: str
+    conjuncts: Conjuncts | None  # What the automaton is composed of, unless Spot built it whole.
+    signals: tuple[str, ...]  # Those of the world's that the product has.
 
     @property
     def rewards(self) -> Rewards:
         return Rewards(**self.settings.rewards.model_dump())
 
+    @property
+    def stops_on_violation(self) -> bool:
+        return getattr(self.settings, "on_violation", "stop") == "stop"
+
+    @property
+    def prices(self) -> Prices:
+        price = self.settings.violation_price
+        return Prices(
+            self.rewards, price, price if self.stops_on_violation and not self.settings.soft else _TRAP * price
+        )
+
     @cached_property
     def space(self) -> ProductSpace:
-        return build_space(self.world, self.automaton)
+        return build_space(self.world.with_signals(self.signals), self.automaton)
+
+    def product_in(self, dynamics: Dynamics) -> Product:
+        return build_product(self.space, dynamics.with_signals(self.world.signals, self.signals))
 
     @cached_property
     def true_product(self) -> Product:
         assert self.dynamics is not None
-        return build_product(self.space, self.dynamics)
+        return self.product_in(self.dynamics)
+
+    @property
+    def order(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """The errands' goals, if their order is fixed, and the patrol's."""
+        chains = (self.conjuncts.errand_order, self.conjuncts.patrol_order) if self.conjuncts else ((), ())
+        return tuple(goal.name for goal in chains[0]), tuple(goal.name for goal in chains[1])
+
+    def in_order(self, errands: Sequence[str], patrol: Sequence[str]) -> "Task":
+        """The same task with its goals, by name, in another order."""
+        if not self.conjuncts or (tuple(errands), tuple(patrol)) == self.order:
+            return self
+        goals = {goal.name: goal for goal in self.conjuncts.errand_order + self.conjuncts.patrol_order}
+        errand_order, patrol_order = (tuple(goals[name] for name in names) for names in (errands, patrol))
+        conjuncts = replace(self.conjuncts, errand_order=errand_order, patrol_order=patrol_order)
+        return replace(self, conjuncts=conjuncts, automaton=compose(conjuncts))
+
+    def best_order(self, dynamics: Dynamics, keep_ties: bool = False) -> tuple["Task", "Ordering"]:
+        """The task in the order that is best in these dynamics. See ordering.choose_order."""
+        from ..planning.ordering import Ordering, choose_order  # SciPy takes longer to load than a task to check.
+
+        if not (self.conjuncts and self.conjuncts.has_choice):
+            return self, Ordering((), ())
+        motion = dynamics.with_signals(self.world.signals, self.signals)
+        ordering = choose_order(self.conjuncts, self.space.world, motion, self.prices, keep_ties)
+        return self.in_order(*([goal.name for goal in chain] for chain in ordering[:2])), ordering
+
+    def as_planned_by(self, policy: Policy) -> "Task":
+        """The task with a policy's own objective and automaton. It refuses a policy for another task."""
+        self.require_own(policy)
+        task = self
+        if policy.order is not None and policy.objective != self.settings.objective:
+            task = _task(self.settings.model_copy(update={"objective": policy.objective}), self.world, self.dynamics)
+        if policy.order is not None and list(map(sorted, policy.order)) == list(map(sorted, task.order)):
+            task = task.in_order(*policy.order)
+        else:
+            task = replace(task, conjuncts=None)
+        # Another release, or another version of Spot, may have built the automaton otherwise.
+        same = all(map(np.array_equal, vars(policy.automaton).values(), vars(task.automaton).values()))
+        if same and policy.world.signals == task.signals:
+            return task
+        return replace(task, automaton=policy.automaton, signals=policy.world.signals)
 
     @cached_property
     def fingerprint(self) -> str:
         """Equal for tasks with the same formula, world and noise, however they are trained."""
-        meaning = self.formula if self.settings.formula else fingerprint(*vars(self.automaton).values())
+        meaning = self.formula if self.settings.formula else fingerprint(*self.automaton.tables())
         truth = self.dynamics
         noise = () if truth is None else (truth.next_cell, truth.probability.round(9), truth.flips)
         return fingerprint(meaning, self.world.fingerprint, self.world.start, *noise)
 
     @property
     def settings_fingerprint(self) -> str:
+        return fingerprint(self.shaping_settings() | ({"prices": self.prices[1:]} if _composes(self.settings) else {}))
+
+    def shaping_settings(self) -> dict[str, Any]:
         shaping = self.settings.model_dump(include={"objective", "learner", "rewards", "training"})
         del shaping["training"]["device"]
-        return fingerprint(shaping)
+        return shaping | {"learner": self.settings.chosen_learner}
 
     def require_own(self, policy: Policy) -> None:
         """Refuse a policy that was trained for another task."""
@@ -78,32 +149,41 @@ def task_at(site: Site) -> Task:
     """The task that a site's settings ask for."""
     settings = site.settings
     with blame(site.source):
-        translation = _translation(settings, site.world)
-        forbidden = translation.automaton.forbidden(site.shapes)
-        for name in site.shapes.keys() & translation.automaton.propositions:
+        task = _task(settings, site.world, site.dynamics)
+        forbidden = task.automaton.forbidden(site.shapes)
+        for name in site.shapes.keys() & task.automaton.propositions:
             if name not in forbidden and not site.world.regions[name].any():
                 raise InputError(
                     f"regions.{name}: it covers no free cell. Move it clear of obstacles by the robot's radius, "
                     "or use a smaller world.cell_size"
                 )
-        task = _task(settings, translation, site.world, site.dynamics)
         return _feasible(replace(task, world=site.grown(forbidden)), on_map=bool(settings.world.map))
 
 
 def task_in(world: World, dynamics: Dynamics | None, settings: LearningSettings) -> Task:
     """A task in a world that no file describes."""
-    return _feasible(_task(settings, _translation(settings, world), world, dynamics))
+    return _feasible(_task(settings, world, dynamics))
 
 
-def _task(settings: LearningSettings, translation: Translation, world: World, dynamics: Dynamics | None) -> Task:
-    formula, automaton = translation.understood, translation.automaton
-    return Task(settings, formula, automaton, world, dynamics, world.fingerprint, typed_formula(settings))
+def _composes(settings: LearningSettings) -> bool:
+    return OBJECTIVES[settings.objective].counts_rounds
+
+
+def _task(settings: LearningSettings, world: World, dynamics: Dynamics | None) -> Task:
+    automaton, formula, conjuncts = _translation(settings, world)
+    if conjuncts:
+        with blame("formula"):
+            automaton = compose(conjuncts := fit_to_world(conjuncts, world))
+    signals = planned_signals(conjuncts, world)
+    return Task(
+        settings, formula, automaton, world, dynamics, world.fingerprint, typed_formula(settings), conjuncts, signals
+    )
 
 
 def _translation(settings: LearningSettings, world: World) -> Translation:
     if settings.formula:
         with blame("formula"):
-            return translate(settings.formula, world.names)
+            return translate(settings.formula, world.names, split=_composes(settings))
     text = read_automaton(settings)
     with blame(f"automaton: {settings.automaton}"):
         return read_hoa(text, world.names)
@@ -111,6 +191,8 @@ def _translation(settings: LearningSettings, world: World) -> Translation:
 
 def _feasible(task: Task, on_map: bool = False) -> Task:
     with blame("formula"):
+        if task.dynamics is not None and task.order[0] and why_impossible(task.true_product):
+            task = task.best_order(task.dynamics)[0]  # As when one goal is a trap, and must come last.
         if (
             task.dynamics is not None
             and (reason := why_impossible(task.true_product, on_map))

@@ -8,16 +8,16 @@ from pathlib import Path
 import numpy as np
 
 from ..analysis.verdict import Verdict, estimate, evaluate
+from ..analysis.wording import has_laps
 from ..errors import InputError
 from ..learning.greedy import greedy
 from ..learning.learner import Learned, Learner, TrainingCallbacks, find_learner
 from ..planning.objectives import find_objective
 from ..planning.objectives.base import Objective, Plan
-from ..planning.product import build_product
 from ..policy.table import Policy
 from ..report.curve import learning_curve
 from ..report.scene import build_scene
-from ..sampling.exploration import Evidence, Progress, Sampler, explore
+from ..sampling.exploration import Evidence, Explorer, Progress, Sampler
 from ..task.task import Task, load_task
 from ..world.experience import Experience
 from ..world.simulator import Simulator
@@ -26,6 +26,8 @@ from .result import Result
 from .support import thin_cells, unsupported
 
 TRIES_BUDGET = 1_000_000  # For each state-action, on average, unless the task sets a budget. It is rarely reached.
+_ORDER_NOISE = 10  # A risky lap's cost is taken to be uncertain by this share, over the square root of the tries.
+_ORDER_TRIES = 2**18  # That is then 2%, and the loss from a wrong order far less.
 
 
 def train(
@@ -51,7 +53,7 @@ def train(
     if checkpointer.note:
         tell(checkpointer.note)
 
-    evidence = _sample(task, experience, sampler, checkpointer, progress)
+    task, evidence = _sample(task, experience, sampler, checkpointer, progress)
     objective = evidence.plan.objective
     learned = _learn(task, learner, evidence.plan, checkpointer, progress)
     actions, tie_breaking_share = greedy(objective, learned.costs)
@@ -62,7 +64,7 @@ def train(
     summary = {
         "formula": task.formula,
         "objective": objective.name,
-        "learner": task.settings.learner,
+        "learner": task.settings.chosen_learner,
         "seed": task.settings.training.seed,
         "samples": evidence.experience.samples - (experience.samples if experience else 0),
         "train_seconds": seconds,
@@ -75,14 +77,15 @@ def train(
         "thin_cells": thin_cells(task.world, evidence.experience) if task.world.grid or not samples_motion else [],
     }
     policy, curve = replace(policy, shortfall=verdict.shortfall), learning_curve(objective, learned.curve)
-    scene = build_scene(task.true_product if verdict.exact else objective.product, policy) if task.world.grid else None
+    product = task.true_product if verdict.exact else objective.product
+    scene = build_scene(product, policy, has_laps(verdict)) if task.world.grid else None
     return Result(policy, verdict, evidence.experience, summary, learned.weights, curve, scene)
 
 
 def _sample(
     task: Task, given: Experience | None, sampler: Sampler | None, checkpointer: Checkpointer, progress: Progress
-) -> Evidence:
-    """Gather experience until it settles the choice of actions, and plan on it."""
+) -> tuple[Task, Evidence]:
+    """Gather experience until it settles the order of the goals and the choice of actions, and plan on it."""
     settings, world, so_far = task.settings.training, task.world, checkpointer.experience
     simulator = Simulator(world, task.dynamics, settings.seed) if task.dynamics else None
     flips = simulator.sample_flips() if simulator else np.zeros((0, 0, 2))
@@ -90,18 +93,31 @@ def _sample(
         sampler = simulator
         if task.dynamics and so_far.samples:  # The same draws again would add no evidence.
             sampler = Simulator(world, task.dynamics, np.random.default_rng([settings.seed, so_far.samples]))
-    objective = find_objective(task.settings.objective)
-
-    def planner(experience: Experience, guess: np.ndarray | None) -> Plan:
-        if not experience.samples:
-            raise InputError("there are no samples to learn from. Give experience, or a larger training.sample_budget")
-        product = build_product(task.space, experience.estimate(world, flips))
-        return objective.plan(product, task.rewards, experience.tries(world), guess)
-
     budget = settings.sample_budget or TRIES_BUDGET * world.cells * len(world.actions)
     left = 0 if checkpointer.sampled else budget - (so_far.samples - (given.samples if given else 0))
-    keep = checkpointer.keep_experience
-    return explore(world, objective.sampling, planner, so_far, sampler, left, settings.seed, progress, keep)
+    explorer = Explorer(world, so_far, sampler, left, checkpointer.keep_experience)
+    objective = find_objective(task.settings.objective)
+    progress("sampling", 0.0)
+    tries = explorer.sample_evenly(objective.sampling)
+    if not explorer.experience.samples:
+        raise InputError("there are no samples to learn from. Give experience, or a larger training.sample_budget")
+    task = task.in_order(*checkpointer.order) if checkpointer.order else _choose_order(task, explorer, flips, tries)
+    checkpointer.order = task.order
+
+    def planner(experience: Experience, guess: np.ndarray | None) -> Plan:
+        product = task.product_in(experience.estimate(world, flips))
+        return objective.plan(product, task.prices, experience.tries(world), guess)
+
+    return task, explorer.settle(objective.sampling, planner, settings.seed, progress)
+
+
+def _choose_order(task: Task, explorer: Explorer, flips: np.ndarray, tries: int) -> Task:
+    """Sample more for as long as noise could hide a better order."""
+    while True:
+        ordered, ordering = task.best_order(explorer.experience.estimate(task.world, flips))
+        clear, tries = ordering.lead > _ORDER_NOISE / tries**0.5, 16 * tries
+        if clear or tries > min(_ORDER_TRIES, explorer.most_even) or not explorer.top_up(tries):
+            return ordered
 
 
 def _learn(task: Task, learner: Learner, plan: Plan, checkpointer: Checkpointer, progress: Progress) -> Learned:
@@ -119,13 +135,14 @@ def _policy(task: Task, objective: Objective, actions: np.ndarray) -> Policy:
         task.typed_formula,
         task.fingerprint,
         task.site_fingerprint,
-        task.world,
+        space.world,
         task.automaton,
         actions=space.table(objective.product_policy(actions).astype(np.int16), missing=-1),
         finished=space.table(space.finished),
         stuck=space.table(objective.stuck),
         objective=objective.name,
         settings_fingerprint=task.settings_fingerprint,
+        order=task.order if task.conjuncts else None,
     )
 
 

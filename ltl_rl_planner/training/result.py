@@ -56,7 +56,7 @@ class Result:
             remove_unfinished(folder, self.summary["training_fingerprint"])
 
     def describe(self) -> str:
-        return f"{self._describe_training()}\n{describe(self.verdict)}"
+        return f"{describe(self.verdict)}\n{self._describe_training()}"
 
     def _describe_training(self) -> str:
         summary = self.summary

@@ -1,6 +1,7 @@
 """How a world moves: the truth, for the simulator and the verdict, or an estimate from experience."""
 
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -14,6 +15,10 @@ class Dynamics:
     probability: np.ndarray  # [entries]
     # [signals, cells, 2]: the chance that a signal flips as the robot enters a cell, when off and when on.
     flips: np.ndarray = field(default_factory=lambda: np.zeros((0, 0, 2)))
+
+    def with_signals(self, signals: Sequence[str], kept: Collection[str]) -> "Dynamics":
+        """As World.with_signals does, for a world with these signals."""
+        return replace(self, flips=self.flips[[bit for bit, name in enumerate(signals) if name in kept]])
 
 
 def merge(

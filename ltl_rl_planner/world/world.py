@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -33,6 +33,8 @@ class World:
     signals: tuple[str, ...] = ()
     aims: np.ndarray | None = None  # [cells, actions]: the cell that each move is meant to reach.
     grid: Grid | None = None  # A GridWorld has both.
+    # The start is no real cell, and has no letter. Its one action draws the first state, as Gymnasium's reset does.
+    draws_start: bool = False
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -64,6 +66,11 @@ class World:
             raise InputError("its world is not a grid")
         return self
 
+    def with_signals(self, kept: Collection[str]) -> "World":
+        """Signals do not affect motion or each other, so those that nothing reads can be left out."""
+        signals = tuple(name for name in self.signals if name in kept)
+        return self if signals == self.signals else replace(self, signals=signals)
+
     def state(self, cell: int, labels: Collection[str]) -> int:
         """The state of a robot in this cell, with the signals read from its labels."""
         return self.encoding.state(cell, self.encoding.valuation_of(labels))
@@ -85,7 +92,8 @@ class World:
         """[states]: an integer whose bit i says that proposition i holds."""
         letters = np.zeros(self.states, np.int64)
         for bit, name in enumerate(propositions):
-            letters |= self.holds(name).astype(np.int64) << bit
+            if name in self.names:  # A signal that was left out never holds.
+                letters |= self.holds(name).astype(np.int64) << bit
         return letters
 
     def describe(self, cell: int) -> str:

@@ -171,7 +171,7 @@ def test_it_names_the_straight_run_and_the_cells_to_guard(tmp_path):
     robot.mission.start()
     here = robot.mission.policy, robot.mission.monitor.automaton_state, robot.mission.observation
     assert straight_run(*here) == [(0, 1), (0, 2), (0, 3)]
-    assert guard(*here, RIGHT).cells == [5]
+    assert guard(*here, RIGHT, robot.site.world.encoding).cells == [5]
 
 
 def test_a_swap_during_a_pause_still_watches_for_violations(tmp_path):
@@ -216,7 +216,7 @@ def test_a_policy_that_waits_for_a_slip_is_refused(tmp_path):
     ("formula", "places", "orderly", "needs_reset", "words"),
     [
         ("F a", [(0, 0)], False, False, "it is disarmed; call `start`"),
-        ("F b", [(0, 2)], True, True, "followed F b (laps 0, violations 0), not the task file's formula"),
+        ("F b", [(0, 2)], True, True, "followed F b (violations 0), not the task file's formula"),
         ("F a", [], True, False, "ended in the middle of F a"),
         ("F a", [], False, True, "died in the middle of F a"),
     ],
@@ -252,7 +252,12 @@ def test_an_unknown_label_bars_the_start_until_it_is_gone(tmp_path):
 )
 def test_a_signal_is_guarded_if_it_would_make_a_violation_here_or_next_door(tmp_path, formula, valuations):
     mission = Robot(tmp_path, formula, signals={"bell": {}}).mission
-    assert guard(mission.policy, mission.policy.initial_memory, mission.observation, RIGHT).valuations == valuations
+    assert (
+        guard(
+            mission.policy, mission.policy.initial_memory, mission.observation, RIGHT, mission.policy.world.encoding
+        ).valuations
+        == valuations
+    )
 
 
 def test_a_goal_reached_by_a_jump_is_not_credited_even_to_a_new_task(tmp_path):
@@ -281,3 +286,11 @@ def test_a_policy_is_refused_once_its_hazard_has_widened_within_the_same_cells(t
     before.require_own(policy)
     with pytest.raises(InputError, match="does not keep the robot's body clear of 'c'"):
         after.require_own(policy)
+
+
+def test_a_run_with_a_violation_never_ends_with_the_task_met(tmp_path):
+    robot = Robot(tmp_path, "F a & G !c", on_violation="continue", robot={"allow_continue_on_violation": True})
+    robot.mission.start()
+    robot.goes_to((1, 1), (1, 0), (0, 0))
+    assert robot.mission.status == ("done", Cause.ENDED_WITH_VIOLATIONS, "it reached the end, but violated the task")
+    assert robot.mission.monitor.counts == "violations 1"

@@ -19,7 +19,7 @@ def lake_labels(state):
 
 def test_the_slippery_frozen_lake_is_learned_through_reset_and_step():
     env = gymnasium.make("FrozenLake-v1", is_slippery=True)
-    result = ltl.train_on_env(OnlyResetAndStep(env), lake_labels, "!hole U goal")
+    result = ltl.train_on_env(OnlyResetAndStep(env), lake_labels, "!hole U goal", training={"sample_budget": 300_000})
     policy, chance = result.policy, np.eye(16)[15]
     moves = [policy.observe(policy.initial_memory, state, lake_labels(state)).action.value for state in range(16)]
     for _ in range(3000):  # Scored on Gymnasium's own table, with no step limit.
@@ -70,3 +70,59 @@ def test_any_finite_mdp_can_be_learned(tmp_path, learner, form):
 def test_rows_that_are_no_distribution_are_refused():
     with pytest.raises(ltl.InputError, match="state 1 and action 0"):
         ltl.mdp_task([np.array([[1, 0], [0.5, 0.4]])], [{"a"}, ()], "F a")
+
+
+class TwoStarts(gymnasium.Env):
+    """From state 0 it always wins, and from state 1 one time in ten."""
+
+    observation_space, action_space = gymnasium.spaces.Discrete(4), gymnasium.spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.state = int(self.np_random.integers(2))
+        return self.state, {}
+
+    def step(self, action):
+        return 2 if self.np_random.random() < [1, 0.1][self.state] else 3, 0.0, True, False, {}
+
+
+def test_the_verdict_is_over_the_starts_that_reset_gives():
+    result = ltl.train_on_env(TwoStarts(), lambda state: {"won"} if state == 2 else (), "F won", learner="model_based")
+    assert result.verdict.policy.satisfaction_probability == pytest.approx(0.55, abs=0.02)
+    assert 0.45 < result.verdict.lower_bounds["satisfaction_probability"] < 0.55
+    assert result.verdict.policy.first_lap_steps == pytest.approx(1)
+
+
+def cliff_labels(state):
+    return {"cliff"} if 36 < state < 47 else {"goal"} if state == 47 else ()
+
+
+def test_a_label_that_is_never_observed_is_named_and_can_come_from_a_transition():
+    env, formula = gymnasium.make("CliffWalking-v1", is_slippery=True), "F goal & G !cliff"
+    settings = {"learner": "model_based", "training": {"sample_budget": 60_000}}
+    assert "But 'cliff' was never observed" in ltl.train_on_env(env, cliff_labels, formula, **settings).describe()
+    falls = {"cliff": lambda transition: transition.reward == -100}
+    result = ltl.train_on_env(env, cliff_labels, formula, transition_labels=falls, **settings)
+    assert not result.verdict.never_observed
+    policy = result.policy
+    assert policy.observe(policy.initial_memory, 36, {"cliff"}).violated
+    for _ in range(30):
+        step = policy.observe(policy.initial_memory, env.reset()[0], ())
+        while not step.finished:
+            state, reward, *_ = env.step(step.action.value)
+            assert reward != -100
+            step = policy.observe(step.memory, state, cliff_labels(state))
+
+
+def test_the_verdict_says_what_the_time_limit_costs():
+    env = gymnasium.make("FrozenLake8x8-v1")
+    names = [{"hole"} if tile == b"H" else {"goal"} if tile == b"G" else () for tile in env.unwrapped.desc.ravel()]
+    settings = {"learner": "model_based", "training": {"sample_budget": 150_000}}
+    result = ltl.train_on_env(env, names.__getitem__, "!hole U goal", **settings)
+    policy, chance = result.policy, np.eye(64)[63]
+    steps = [policy.observe(policy.initial_memory, state, names[state]) for state in range(64)]
+    moves = [step.action.value if step.action else 0 for step in steps]
+    for _ in range(200):
+        chance = [sum(p * chance[to] for p, to, *_ in env.unwrapped.P[state][moves[state]]) for state in range(64)]
+    assert result.verdict.timely_probability == pytest.approx(chance[0], abs=0.04)
+    assert "An episode ends after 200 steps" in result.describe()

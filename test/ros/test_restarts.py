@@ -149,7 +149,7 @@ def test_a_violation_outlives_the_planner(graph, names, number):
 @pytest.mark.parametrize(
     ("names", "words"),
     [
-        (["planner", "labeller"], "died in the middle of F g & G !h (laps 0, violations 0)"),
+        (["planner", "labeller"], "died in the middle of F g & G !h (violations 0)"),
         (["labeller"], "went unseen"),
     ],
     ids=["planner", "labeller"],

@@ -65,8 +65,9 @@ def test_a_signal_whose_being_on_is_a_violation_stops_it_at_once(graph):
 
 
 LATCHED_PUBLISHER = """
-import rclpy, rclpy.qos as qos, time
+import rclpy, rclpy.qos as qos, signal, time
 from std_msgs.msg import Bool
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits it as ignored.
 rclpy.init()
 node = rclpy.create_node("door")
 door = node.create_publisher(Bool, "door", qos.QoSProfile(depth=1, durability=qos.DurabilityPolicy.TRANSIENT_LOCAL))

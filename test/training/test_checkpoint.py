@@ -40,7 +40,7 @@ def interrupt(task, folder, stage, reports):
 
     with pytest.raises(KeyboardInterrupt):
         train(task, progress=progress, checkpoints=folder)
-    with unpack(*unfinished(folder), "checkpoint", 1) as (_, arrays):
+    with unpack(*unfinished(folder), "checkpoint", checkpoint.FORMAT_VERSION) as (_, arrays):
         return arrays
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ...registry import OBJECTIVES
+from ..prices import Prices
 from ..product import Product
-from ..rewards import Rewards
 from .base import Objective, Plan
 
 
@@ -13,7 +13,7 @@ def find_objective(name: str) -> type[Objective]:
 
 
 def plan(
-    product: Product, name: str, rewards: Rewards, tries: np.ndarray | None = None, guess: np.ndarray | None = None
+    product: Product, name: str, prices: Prices, tries: np.ndarray | None = None, guess: np.ndarray | None = None
 ) -> Plan:
     """Set an objective up on a product, and solve it. See Objective.plan."""
-    return find_objective(name).plan(product, rewards, tries, guess)
+    return find_objective(name).plan(product, prices, tries, guess)

@@ -9,8 +9,8 @@ import numpy as np
 
 from ..end_components import leads_to
 from ..mdp import GIVE_UP, SparseMDP
+from ..prices import Prices
 from ..product import Product
-from ..rewards import Rewards
 from ..solvers.policy_iteration import Solution, solve
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ class Objective(ABC):
 
     @classmethod
     @abstractmethod
-    def plan(cls, product: Product, rewards: Rewards, tries: np.ndarray | None, guess: np.ndarray | None) -> "Plan":
+    def plan(cls, product: Product, prices: Prices, tries: np.ndarray | None, guess: np.ndarray | None) -> "Plan":
         """Set it up, and solve it.
 
         `tries` ([state-actions]) is the evidence for an estimated product. `guess` ([product states]) is a policy

@@ -6,8 +6,8 @@ import numpy as np
 
 from ..action_mask import action_mask
 from ..mdp import Layer, stack
+from ..prices import Prices
 from ..product import Product
-from ..rewards import Rewards
 from .base import Objective, Plan, SamplingConfig, stuck_states
 
 if TYPE_CHECKING:
@@ -23,9 +23,9 @@ class Paper(Objective):
     uses_rewards = True
 
     @classmethod
-    def plan(cls, product: Product, rewards: Rewards, tries: np.ndarray | None, guess: np.ndarray | None) -> Plan:
+    def plan(cls, product: Product, prices: Prices, tries: np.ndarray | None, guess: np.ndarray | None) -> Plan:
         allowed = action_mask(product, tries)
-        mdp = stack(product, paper_layer(product, allowed, rewards))
+        mdp = stack(product, paper_layer(product, allowed, prices))
         return cls(product, mdp, allowed, stuck_states(product, allowed)).solved(guess)
 
     def tolerance(self, start: int, value: float, steps: float) -> float:
@@ -38,8 +38,9 @@ class Paper(Objective):
         return ""
 
 
-def paper_layer(product: Product, allowed: np.ndarray, rewards: Rewards) -> Layer:
+def paper_layer(product: Product, allowed: np.ndarray, prices: Prices) -> Layer:
     """A step into G ends the return (Algorithm 1, line 19)."""
+    rewards = prices.rewards
     floor = min(rewards.deadlock, 0) / (1 - rewards.discount) + min(rewards.deadlock, 0) - 1
     return Layer(
         np.ones(product.space.size, bool),

@@ -33,7 +33,7 @@ class FormulaParameter:
         world = replace(site.world, start=self._node.grid.number(*observation.place)) if observation else site.world
         settings = site.settings.model_copy(update={"formula": formula.strip() or self._in_force, "automaton": ""})
         task = task_at(replace(site, source="where the robot stands", settings=settings, world=world))
-        state = world.state(world.start, observation.labels if observation else ())
+        state = task.space.world.state(world.start, observation.labels if observation else ())
         if task.space.enter(state, task.automaton.initial).violated and not settings.soft:
             raise InputError("where the robot stands, the signals already violate it")
         return task

@@ -113,13 +113,13 @@ class Planner(TaskNode):
 
     def _on_observation(self, observation: Observation) -> None:
         mission = self._mission
-        violations = mission.monitor.violations if mission.monitor else 0
+        laps, violations = (mission.monitor.laps, mission.monitor.violations) if mission.monitor else (0, 0)
         mission.report("observations", self._observations.fault)
         mission.observe(observation)
         self._update()
         if (monitor := mission.monitor) and mission.observation is observation and self.exit_code is None:
             events = [*sorted(observation.labels), *["VIOLATION"] * (monitor.violations > violations)]
-            events += [f"lap {monitor.laps}"] * (monitor.step.accepted and not monitor.in_doubt)
+            events += [f"lap {monitor.laps}"] * (monitor.laps > laps)
             self.log.info(
                 f"step {monitor.steps}: {list(observation.place)} {' '.join([*events, '->', self._action.name])}"
             )
@@ -167,7 +167,11 @@ class Planner(TaskNode):
             message.run, message.move = here.run, here.sequence
         message.name = Action.HALT if action is None else self.site.world.actions[action]
         message.begun = monitor is not None
-        guarded = guard(monitor.policy, monitor.automaton_state, here, action) if monitor and here else Guard([], [])
+        guarded = (
+            guard(monitor.policy, monitor.automaton_state, here, action, self.site.world.encoding)
+            if monitor and here
+            else Guard([], [])
+        )
         message.guarded, message.guarded_signals = array.array("I", guarded.cells), array.array("I", guarded.valuations)
         if monitor and here and action is not None:
             route = straight_run(monitor.policy, monitor.automaton_state, here)
@@ -199,7 +203,7 @@ class Planner(TaskNode):
             self.log.error(f"The new policy is refused, and the old task goes on: {mission.refusal}")
         self._refusal = mission.refusal
         if changed and state != RUNNING:
-            totals = f" Steps {status.steps}, laps {status.laps}, violations {status.violations}." * bool(monitor)
+            totals = f" Steps {monitor.steps}, {monitor.counts}." if monitor else ""
             self.log.info(f"{state.capitalize()}: {reason}.{totals}")
         if self.simulated and state in (DONE, VIOLATED, FAULT):
             self.exit_code = 0 if state == DONE else FALLS_SHORT if self._fell_short and not mission.policy else 1

@@ -79,9 +79,9 @@ def random_task(folder, seed, **keys):
             task = make_task(folder, str(formula), [" ".join(row) for row in grid], start, world, **keys)
         except InputError:  # A label is missing from the grid, or the task is impossible on it.
             continue
-        optimum = plan(task.true_product, "safest", task.rewards).actions
+        optimum = plan(task.true_product, "safest", task.prices).actions
         if (
-            0.05 < measure(task.true_product, optimum, task.rewards).satisfaction_probability < 0.95
+            0.05 < measure(task.true_product, optimum, task.prices).satisfaction_probability < 0.95
             or random.random() < 0.4
         ):
             return task

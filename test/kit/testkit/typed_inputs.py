@@ -141,7 +141,7 @@ _FORMULAS = {
     "staying where it starts": formula("G dock", "dock .", meant="G dock", met_at_once=True),
     "a start on the goal": formula("F dock", "dock .", meant="F dock", met_at_once=True),
     "an automaton that explodes": formula(
-        " & ".join(f"F {goal}" for goal in _GOALS),
+        " & ".join(f"F {goal}" for goal in _GOALS) + " | G g0",
         " ".join(_GOALS),
         refusal="formula: .*limit of 8 s of processor time",
     ),

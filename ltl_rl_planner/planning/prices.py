@@ -1,4 +1,4 @@
-"""The rewards of Gao et al."""
+"""What a task file says that steps, violations and traps are worth."""
 
 from typing import NamedTuple
 
@@ -18,3 +18,9 @@ class Rewards(NamedTuple):
         """Equation (9), for what CheckRabin found."""
         kinds = [step.violated, step.accepted, step.rejected]
         return np.select(kinds, [self.deadlock, self.accepting, self.rejecting], self.other)
+
+
+class Prices(NamedTuple):
+    rewards: Rewards  # For `paper`.
+    violation: float  # For `safest`, in steps.
+    trap: float  # The same, for ending up where no lap can be completed.

@@ -80,3 +80,18 @@ def _drop(kept: np.ndarray, rows: np.ndarray, row: np.ndarray, target: np.ndarra
         states = states[~kept[:, states].any(axis=0)]
         rows = into[spans(first[states], count[states])]
         rows = rows[kept.ravel()[rows]]
+
+
+def almost_surely(row: np.ndarray, target: np.ndarray, usable: np.ndarray, goal: np.ndarray) -> np.ndarray:
+    """[states]: where some policy of usable actions reaches the goal with probability 1 (Prob1E in PRISM's terms)."""
+    size = len(goal)
+    source = row % size
+    leaves = np.bincount(row[source != target], minlength=usable.size).reshape(usable.shape) > 0
+    kept = np.vstack([usable & leaves & ~goal, goal])  # The last row keeps the goal from ever falling.
+    while True:
+        edges = kept.ravel()[row]
+        row, source, target = row[edges], source[edges], target[edges]
+        reaching = reached_from(size, target, source, np.flatnonzero(goal))
+        if not len(broken := row[~reaching[target]]):
+            return reaching
+        _drop(kept, broken, row, target)

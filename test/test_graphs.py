@@ -2,7 +2,7 @@ import itertools
 
 import numpy as np
 
-from ltl_rl_planner.planning.graphs import end_components
+from ltl_rl_planner.graphs import end_components
 
 
 def by_definition(successors, usable, good):

@@ -1,9 +1,11 @@
 """What `ltl-rl check` prints."""
 
+from ..logic.conjuncts import in_turn
+from ..task.decomposition import restrictions
+from ..task.feasibility import asks_nothing, why_impossible
+from ..task.site import Site
+from ..task.task import Task
 from ..world.layout import draw
-from .feasibility import asks_nothing, why_impossible
-from .site import Site
-from .task import Task
 
 
 def overview(site: Site, task: Task) -> str:
@@ -19,9 +21,12 @@ def overview(site: Site, task: Task) -> str:
         f"slip `{site.slip.kind}`{estimated}",
         f"Regions:    {', '.join(f'{name} ({cells.sum()})' for name, cells in world.regions.items()) or 'none'}",
         *([f"Signals:    {', '.join(world.signals)}"] if world.signals else []),
-        f"Training:   objective {settings.objective}, learner {settings.learner}",
+        f"Training:   objective {settings.objective}, learner {settings.chosen_learner}",
         *([f"Skipped:    {', '.join(site.skipped_sections)} (for other nodes)"] if site.skipped_sections else []),
     ]
+    errands, patrol = task.best_order(site.dynamics)[0].order
+    lines += [f"{title:<12}{in_turn(goals)}" for title, goals in (("Order:", errands), ("Patrol:", patrol)) if goals]
+    lines += [f"Note:       {restriction}." for restriction in restrictions(task.conjuncts)]
     if asks_nothing(task.space):
         lines.append("Note:       the task asks for nothing. A robot that stays at the start meets it.")
     if settings.soft and (reason := why_impossible(task.true_product)):
