@@ -41,8 +41,10 @@ class Best:
     lap_cost: float | None = None  # Of the policies that are as likely as any to satisfy the formula.
 
 
-def first_pass_edges(product: Product) -> np.ndarray:
-    """[edges]: those into the automaton's recurrent part; if the start is already there, those that end a lap."""
+def first_pass_edges(product: Product, finishes: bool) -> np.ndarray:
+    """[edges]: those that finish the task, or else enter its endless part, or if it begins there, end a lap."""
+    if finishes:
+        return product.space.finished[product.target]
     recurrent = product.space.automaton.recurrent[product.space.automaton_state]
     return product.accepted if recurrent[product.space.start] else recurrent[product.target]
 
@@ -66,15 +68,17 @@ def measure(product: Product, actions: np.ndarray, prices: Prices) -> Metrics:
             return 0.0
         return float(chain.reach(arrived, ~chain.violated).chance[chain.start])
 
-    if space.first_letter.accepted:
-        first_pass = first_lap = completion = 1.0
-        lap: tuple[float | None, float | None] = 0.0, 0.0
-    else:
-        first_pass, first_lap = safely(first_pass_edges(product)[chain.edge]), safely(chain.accepted)
-        completion, lap = _until(chain, chain.accepted, space)
     finished = space.finished[chain.product_state]
     lasting = _long_run(chain, finished)
     finishes, laps, fatal = lasting is None and bool(finished.any()), None, 0.0
+    passed = space.first_letter.accepted and (finished[chain.start] or not finishes)
+    first_pass = 1.0 if passed else safely(first_pass_edges(product, finishes)[chain.edge])
+    if space.first_letter.accepted:
+        first_lap = completion = 1.0
+        lap: tuple[float | None, float | None] = 0.0, 0.0
+    else:
+        first_lap = safely(chain.accepted)
+        completion, lap = _until(chain, chain.accepted, space)
     if finishes:
         lasting = (0.0, 0.0) if finished[chain.start] else _until(chain, finished[chain.target], space)[1]
     elif lasting is None and chain.accepted.any():
@@ -95,17 +99,17 @@ def measure(product: Product, actions: np.ndarray, prices: Prices) -> Metrics:
     )
 
 
-def timely_probability(product: Product, actions: np.ndarray, steps: int) -> float:
+def timely_probability(product: Product, actions: np.ndarray, finishes: bool, steps: int) -> float:
     """The chance of a first pass with no violation within so many steps, by backward induction."""
     chain = build_chain(product, actions)
-    arrived = first_pass_edges(product)[chain.edge] & ~chain.violated
+    arrived = first_pass_edges(product, finishes)[chain.edge] & ~chain.violated
     at_once, onwards = chain.mean(arrived), chain.matrix(~arrived & ~chain.violated)
     chance = np.zeros(chain.size)
     for _ in range(steps + product.space.world.draws_start):
         chance, before = at_once + onwards @ chance, chance
         if np.array_equal(chance, before):
             break
-    return 1.0 if product.space.first_letter.accepted else float(chance[chain.start])
+    return 1.0 if product.space.finished[product.space.start] else float(chance[chain.start])
 
 
 def _until_violation(chain: Chain) -> tuple[float, float]:

@@ -71,7 +71,7 @@ def estimate(task: Task, policy: Policy, optimum: Plan, experience: Experience) 
     chain = build_chain(product, actions)
     events = {
         "satisfaction_probability": winning_states(chain, space)[chain.target],
-        "first_pass_probability": first_pass_edges(product)[chain.edge],
+        "first_pass_probability": first_pass_edges(product, verdict.policy.finishes)[chain.edge],
         "first_lap_probability": chain.accepted,
     }
     tries = experience.tries(task.world)[experience.state_action[product.origin[chain.edge]]]
@@ -96,10 +96,13 @@ def _judge(optimum: Plan, actions: np.ndarray, task: Task, truth: Dynamics | Non
     ideal_metrics = metrics if np.array_equal(ideal, actions) else measure(product, ideal, task.prices)
 
     def best_of(name: str, arrived: np.ndarray) -> float:
-        known = max(getattr(metrics, name), getattr(ideal_metrics, name))
+        known = max(getattr(each, name) for each in (metrics, ideal_metrics) if each.finishes == metrics.finishes)
         return known if known > 1 - 1e-9 else max(known, best_chance(product, arrived, ideal))
 
-    first_lap, first_pass = best_of("first_lap_probability", product.accepted), first_pass_edges(product)
+    first_lap, first_pass = (
+        best_of("first_lap_probability", product.accepted),
+        first_pass_edges(product, metrics.finishes),
+    )
     winning = find_winning(product, accepting_components(product))
     chances = (
         best_of("satisfaction_probability", winning.mecs.states[product.target]),

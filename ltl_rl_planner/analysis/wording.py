@@ -67,7 +67,9 @@ def _endless(verdict: Verdict) -> list[str]:
     else:
         doing = f"patrols {in_turn(conduct.patrol)}" if conduct.patrol else "goes on for ever"
         lines = [f"The robot {doing}, in {steps} steps a lap."]
-    if rate < 1e-12:
+    if rate < 1e-12 and metrics.laps_before_stuck:
+        lines.append("Its risk is a trap, and not a violation.")
+    elif rate < 1e-12:
         risk = "It has no violation in the long run"
         first = f", and none on the way in {_how_often(metrics.first_lap_probability)}"
         lines.append(f"{risk}{first * (metrics.first_lap_probability < _CERTAIN)}.")

@@ -62,6 +62,21 @@ def waits_for_a_slip(policy: Policy) -> int | None:
             return None
         laps += step.accepted
         if (cell, step.memory) in seen:
-            return cell if seen[cell, step.memory] == laps and step.action.value != world.stay else None
+            idle = seen[cell, step.memory] == laps and step.action.value != world.stay
+            return cell if idle and not _signals_lead_on(policy, (cell, automaton_state)) else None
         seen[cell, step.memory] = laps
         cell, automaton_state = int(world.aims[cell, step.action.value]), step.memory
+
+
+def _signals_lead_on(policy: Policy, start: tuple[int, int]) -> bool:
+    """Whether some values of the signals take a robot that never slips from here to the end of a lap."""
+    world, seen = policy.world.as_grid(), {start}
+    for cell, automaton_state in (queue := list(seen)):
+        for valuation in range(world.valuations):
+            step = policy.observe(automaton_state, cell, world.labels(world.encoding.state(cell, valuation)))
+            if step.accepted:
+                return True
+            if step.action and (following := (int(world.aims[cell, step.action.value]), step.memory)) not in seen:
+                seen.add(following)
+                queue.append(following)
+    return False

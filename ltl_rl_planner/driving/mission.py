@@ -18,6 +18,7 @@ from .validation import validate_policy
 WAITING, RUNNING, DONE, VIOLATED, FAULT = "waiting", "running", "done", "violated", "fault"  # As in Status.msg.
 _DISARMED = Reason(Cause.DISARMED, "it is disarmed; call `start`")
 _HARMLESS = Cause.DISARMED, Cause.PAUSED, Cause.INTERRUPTED
+_DOUBTS = Cause.POSE_JUMPED, Cause.MOTION_MISMATCH  # After these, the pose may not be where the robot is.
 _MISCONFIGURED = Cause.NODE_DUPLICATED, Cause.TASK_MISMATCH  # Unlike a pose, these do not come right by waiting.
 
 
@@ -90,8 +91,11 @@ class Mission:
             self.report("logbook", failure)
             return False
         self.monitor = monitor
+        if not monitor.confirm():
+            text = "the robot passed places that matter to the task while its pose was in doubt"
+            self._latch(Event.LOSE_TRACK, Reason(Cause.MOVES_UNSEEN, text))
+            return False
         self._fire(Event.START)
-        monitor.confirm()
         self._judge(monitor)
         return self.state in (State.ARMED, State.DONE)
 
@@ -152,6 +156,8 @@ class Mission:
             self._autostart()
             return
         self._faults[source] = fault
+        if self.monitor and fault.cause in _DOUBTS:
+            self.monitor.in_doubt = True
         if self.state is State.ARMED:
             self._stop(Reason(fault.cause, f"it stopped because {fault.text}; call `start`"))
 
@@ -211,7 +217,8 @@ class Mission:
         if step.violated and self._site.settings.on_violation == "stop":
             self._latch(Event.VIOLATE, Reason(Cause.VIOLATION, f"it violated the task at {self._place}"))
         elif monitor.in_doubt:
-            self._fire(Event.STOP, Reason(Cause.POSE_JUMPED, "the pose jumped; check it, and call `start`"))
+            if self.state is State.ARMED or (self.observation and self.observation.jumped):
+                self._fire(Event.STOP, Reason(Cause.POSE_JUMPED, "the pose jumped; check it, and call `start`"))
         elif step.finished and monitor.violations:
             self._fire(Event.FINISH, Reason(Cause.ENDED_WITH_VIOLATIONS, "it reached the end, but violated the task"))
         elif step.finished:

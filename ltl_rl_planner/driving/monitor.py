@@ -12,7 +12,11 @@ def look_ahead(policy: Policy, automaton_state: int, observation: Observation) -
 
 
 class Monitor:
-    """It is in doubt until `confirm`, at first and after each jump. In doubt it reads violations, and no progress."""
+    """It is in doubt until `confirm`: at first, and after the pose has jumped.
+
+    In doubt it reads violations, and credits no progress. Meanwhile it keeps the automaton's state that the doubted
+    observations would give, to tell whether skipping them loses anything.
+    """
 
     def __init__(self, policy: Policy, first: Observation) -> None:
         self.steps = self.violations = 0
@@ -25,24 +29,39 @@ class Monitor:
 
     def begin(self, policy: Policy, here: Observation) -> None:
         """Begin a policy's automaton where the robot stands."""
-        self.policy, self.automaton_state, self.laps = policy, policy.initial_memory, 0
+        self.policy, self.laps = policy, 0
+        self.automaton_state = self._if_true = policy.initial_memory
+        self._unread: Observation | None = None
         self._read(here)
 
     def follow(self, observation: Observation) -> None:
         self.steps += 1
         self.in_doubt |= observation.jumped
+        if self._unread and not (self._unread.jumped and observation.jumped):  # A pose that jumps on was never there.
+            self._if_true = look_ahead(self.policy, self._if_true, self._unread).memory
         self._read(observation)
 
-    def confirm(self) -> None:
-        """A person has accepted the pose, so the place where the robot stands counts."""
-        self.in_doubt = False
-        if self._unread:
-            self._read(self._unread)
+    def confirm(self) -> bool:
+        """A person has accepted the pose, so the place where the robot stands counts.
+
+        False if what was seen on the way there matters to the task, since nobody has vouched for that.
+        """
+        self.in_doubt, if_true = False, self._if_true
+        if here := self._unread:
+            if_true = look_ahead(self.policy, if_true, here).memory
+            if if_true != look_ahead(self.policy, self.automaton_state, here).memory:
+                self.in_doubt = True
+                return False
+            self._read(here)
+        return if_true == self.automaton_state
 
     def _read(self, observation: Observation) -> None:
         self.step = step = look_ahead(self.policy, self.automaton_state, observation)
-        self._unread: Observation | None = observation if self.in_doubt and not step.violated else None
-        if not self._unread:
-            self.automaton_state = step.memory
+        if self.in_doubt:
+            step = max(step, look_ahead(self.policy, self._if_true, observation), key=lambda each: each.violated)
+            self.step, self._unread = step, None if step.violated else observation
+        else:
+            self.automaton_state = self._if_true = step.memory
             self.laps += step.accepted and not step.finished
-            self.violations += step.violated
+            self._unread = None
+        self.violations += step.violated

@@ -1,4 +1,4 @@
-"""Why a robot stands. To add a cause, name it here and in docs/robot.md, and return it from a node's `fault`."""
+"""Why a robot stands. docs/architecture.md says how to add a cause."""
 
 from enum import Enum
 from typing import NamedTuple

@@ -14,6 +14,7 @@ import numpy as np
 from .steering import Pose
 
 MAX_COORDINATE = 1e9  # Metres. Anything larger is garbage, and would overflow a cell's row or column.
+_USUAL_BASES = "base_link", "base_footprint"
 Translation = tuple[float, float, float]
 Quaternion = tuple[float, float, float, float]  # x, y, z, w
 
@@ -84,7 +85,8 @@ class TransformTree:
     def chain(self) -> Chain | None:
         for base in self._bases:
             # On the global topic, a base whose frame lacks this robot's name is another robot's.
-            links = ChainMap(self.own, self.shared) if self._name in base else self.own
+            named = not self._name or (base not in _USUAL_BASES and f"_{self._name}_" in f"_{base.replace('/', '_')}_")
+            links = ChainMap(self.own, self.shared) if named else self.own
             above_base = _ancestry(links, base)
             for map_frame in self._maps:
                 for frame, from_map in _ancestry(links, map_frame).items():

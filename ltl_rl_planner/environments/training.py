@@ -80,5 +80,7 @@ def _with_time_limit(result: Result, task: Task, steps: int | None) -> Result:
         return result
     task = task.as_planned_by(result.policy)
     product = task.product_in(result.experience.estimate(task.world, np.zeros((0, 0, 2))))
-    chance = timely_probability(product, task.space.gather(result.policy.actions), steps)
+    chance = timely_probability(
+        product, task.space.gather(result.policy.actions), result.verdict.policy.finishes, steps
+    )
     return replace(result, verdict=replace(result.verdict, time_limit=steps, timely_probability=chance))

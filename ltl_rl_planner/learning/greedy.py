@@ -17,6 +17,9 @@ def greedy(objective: Objective, costs: np.ndarray) -> tuple[np.ndarray, float]:
     costs = np.where(mdp.allowed, costs, np.inf)
     tied = costs <= costs.min(axis=0) + TIE_TOLERANCE
     dislike = product.chance(product.violated) + 1e-3 * product.chance(product.source == product.target).round(1)
+    world = product.space.world
+    if world.signals and world.stay is not None and not objective.uses_rewards:
+        dislike[world.stay] -= 2e-3  # Only a robot that waits for a signal has this tie. It should stand, and not pace.
     dislike = np.where(tied, dislike[:, mdp.product_state], np.inf)
     actions = np.where(dislike == dislike.min(axis=0), costs, np.inf).argmin(axis=0)
     changed = float(np.sum(actions != costs.argmin(axis=0)) / max(mdp.size, 1))

@@ -36,14 +36,10 @@ class Conjuncts:
     responses: tuple[Response, ...]  # G(trigger -> F(a & F(b & ...)))
     # Any order of the patrols' goals gives the same language, so it is the planner's to choose.
     patrol_order: Chain = ()
+    counts_requests: bool = False  # Whether a lap is a request served, and not a round.
     # The last two make the task stricter than its formula, where the whole product would be too large.
     errand_order: Chain = ()  # The errands' goals count only in this order.
     unheeded: tuple[Response, ...] = ()  # Responses that became patrols: their places are visited, asked or not.
-
-    @property
-    def counts_requests(self) -> bool:
-        """Whether a lap is a request served, and not a round."""
-        return bool(self.responses) and not self.patrols
 
     @property
     def has_choice(self) -> bool:
@@ -75,7 +71,14 @@ class Conjuncts:
     def with_responses_as_patrols(self) -> "Conjuncts":
         """`GF a` implies `G(trigger -> F a)`, and needs no memory of the trigger."""
         patrols = tuple(dict.fromkeys([*self.patrols, *(chain for _, chain in self.responses)]))
-        return replace(self, patrols=patrols, patrol_order=flatten(patrols), responses=(), unheeded=self.responses)
+        return replace(
+            self,
+            patrols=patrols,
+            patrol_order=flatten(patrols),
+            responses=(),
+            counts_requests=False,
+            unheeded=self.responses,
+        )
 
     def reads(self) -> set[str]:
         """The propositions that matter to it."""

@@ -85,8 +85,11 @@ def conjuncts_in(reply: dict[str, Any], rest: Automaton) -> Conjuncts | None:
         tuple(tuple(Goal(name, tuple(map(tuple, cubes))) for name, cubes in chain) for chain in kind)
         for kind in reply["patterns"]
     )
-    duties = tuple(Response(chain[0], chain[1:]) for chain in responses)
-    return Conjuncts(tuple(reply["all_propositions"]), rest, patrols, errands, duties, flatten(patrols))
+    # The patrol already meets a response whose goals are all its own.
+    duties = tuple(Response(chain[0], chain[1:]) for chain in responses if not {*chain[1:]} <= {*flatten(patrols)})
+    return Conjuncts(
+        tuple(reply["all_propositions"]), rest, patrols, errands, duties, flatten(patrols), bool(duties and not patrols)
+    )
 
 
 def _run_spot(request: dict[str, Any]) -> dict[str, Any]:

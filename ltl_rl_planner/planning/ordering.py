@@ -6,11 +6,13 @@ are then solved exactly, by branch and bound, for as long as that is cheap.
 """
 
 from dataclasses import replace
-from itertools import accumulate, pairwise
+from graphlib import CycleError, TopologicalSorter
+from itertools import accumulate, pairwise, permutations
 from typing import NamedTuple
 
 import numpy as np
 
+from ..graphs import reached_from
 from ..logic.composition import compose
 from ..logic.conjuncts import Chain, Conjuncts, Goal, flatten
 from ..world.dynamics import Dynamics
@@ -45,7 +47,10 @@ def choose_order(
         goals = flatten(conjuncts.errands)
         cost = np.zeros((len(goals) + 1,) * 2)
         cost[0, 1:], cost[1:, 1:] = legs.costs(goals)
-        path = good_tours(cost, [(first + 1, second + 1) for first, second in _precedences(conjuncts.errands)])[0]
+        before = _precedences(conjuncts.errands)
+        if _is_possible(with_the_rest := [*before, *legs.precedences(goals)]):
+            before = with_the_rest
+        path = good_tours(cost, [(first + 1, second + 1) for first, second in before])[0]
         conjuncts = replace(conjuncts, errand_order=tuple(goals[stop - 1] for stop in path[1:]))
     if len(conjuncts.patrols) < 2:
         return _ordering(conjuncts)
@@ -97,6 +102,17 @@ def _precedences(chains: tuple[Chain, ...]) -> Precedences:
     return [step for begin, end in pairwise(ends) for step in pairwise(range(begin, end))]
 
 
+def _is_possible(before: Precedences) -> bool:
+    sorter = TopologicalSorter[int]()
+    for first, second in before:
+        sorter.add(second, first)
+    try:
+        sorter.prepare()
+    except CycleError:
+        return False
+    return True
+
+
 def _exact_cost(conjuncts: Conjuncts, world: World, dynamics: Dynamics, prices: Prices) -> float:
     product = build_product(build_space(world, compose(conjuncts)), dynamics)
     plan = Safest.plan(product, prices, None, None)
@@ -116,7 +132,7 @@ class _Legs:
     def costs(self, goals: Chain) -> tuple[np.ndarray, np.ndarray]:
         """From the start to each goal, and from the best place in each goal to each."""
         space = self._product.space
-        places = {goal: np.logical_or.reduce(goal.holds(self._letters), axis=1)[space.cell] for goal in goals}
+        places = {goal: self._cells(goal)[space.cell] for goal in goals}
         to_go = {goal: self._to_go(place) for goal, place in places.items()}
 
         def between(first: Goal, second: Goal) -> float:
@@ -124,6 +140,29 @@ class _Legs:
 
         from_start = np.array([to_go[goal][space.start] for goal in goals])
         return from_start, np.array([[between(first, second) for second in goals] for first in goals])
+
+    def precedences(self, goals: Chain) -> Precedences:
+        """The pairs of goals that the other conjuncts allow in one order only, as `!b U a` and `G(b -> G !a)` do."""
+        space = self._product.space
+        size, outcome, letter_of = space.automaton.states, space.outcome, space.world.encoding.by_cell(space.letter)
+        letter, source = np.nonzero(~outcome.violated)
+        target = outcome.automaton_state[letter, source]
+        at = [
+            np.isin(letter, letter_of[self._cells(goal)]) & ~np.isin(letter, letter_of[~self._cells(goal)])
+            for goal in goals
+        ]
+
+        def may_precede(first: int, second: int) -> bool:
+            early = reached_from(size, source[~at[second]], target[~at[second]], space.automaton.initial)
+            later = reached_from(size, source, target, target[early[source] & (at[first] | ~at[first].any())])
+            return bool(later[source[at[second]]].any() or not at[second].any())
+
+        return [
+            (first, second) for first, second in permutations(range(len(goals)), 2) if not may_precede(second, first)
+        ]
+
+    def _cells(self, goal: Goal) -> np.ndarray:
+        return np.logical_or.reduce(goal.holds(self._letters), axis=1)
 
     def _to_go(self, place: np.ndarray) -> np.ndarray:
         product = self._product

@@ -103,6 +103,7 @@ class ProductSpace:
     def finished(self) -> np.ndarray:
         """[size]: where the task is met, and standing still keeps it so whatever the signals do.
 
+        A signal that is a violation wherever the robot is, as under `G !alarm`, gives it nothing to do.
         A robot that has no way to stand still must also have nothing left to do but avoid violations.
         """
         world, automaton_state = self.world, self.automaton_state
@@ -113,11 +114,14 @@ class ProductSpace:
         can_stand = np.full(world.cells, world.stay is not None)
         if world.aims is not None:
             can_stand |= (world.aims == np.arange(world.cells)[:, None]).all(axis=1)
+        letters = [np.unique(each) for each in world.encoding.by_cell(self.letter).T]
+        avoidable = [~self.outcome.violated[each].all(axis=0)[automaton_state] for each in letters]
+        at_risk = np.any([entry.violated & each for entry, each in zip(standing, avoidable, strict=True)], axis=0)
         finished = np.zeros(self.size, bool)
         for good in self.automaton.good:
             nothing_left = _closed(good, self.outcome.automaton_state)[automaton_state]
             met = good[automaton_state] & (can_stand[self.cell] | nothing_left)
-            met &= ~np.any([entry.violated for entry in standing], axis=0)
+            met &= ~at_risk
             finished |= _closed(met, np.array([entry.product_state for entry in standing]))
         return finished
 

@@ -27,7 +27,7 @@ def lengths(cost: np.ndarray, tours: np.ndarray, before: Precedences) -> np.ndar
 def good_tours(cost: np.ndarray, before: Precedences) -> np.ndarray:
     """[tours, stops], the shortest first. Up to MOST_LISTED stops these are all tours.
 
-    Past that they are the best and its neighbours. The stops in their own order must keep the precedences.
+    Past that they are the best and its neighbours. Some tour must keep the precedences.
     """
     stops = len(cost)
     if stops <= MOST_LISTED:
@@ -68,17 +68,17 @@ def _iterated_local_search(cost: np.ndarray, before: Precedences) -> np.ndarray:
     neighbourhood, best, least = _neighbourhood(stops), np.arange(stops), np.inf
     tour = best
     for _ in range(_KICKS):
+        while not np.isfinite(lengths(cost, tour, before)):  # Swap the stops that are out of turn.
+            for pair in map(list, before):
+                tour[np.isin(tour, pair)] = pair
         length = float(lengths(cost, tour, before))
         while (near := lengths(cost, tour[neighbourhood], before)).min() < length * (1 - 1e-12):
             tour, length = tour[neighbourhood[near.argmin()]], near.min()
         if length <= least:
             best, least = tour, length
-        # A double bridge swaps two stretches, which no single move undoes. Each chain's stops then take turns again.
+        # A double bridge swaps two stretches, which no single move undoes.
         first, second, third = np.sort(random.choice(np.arange(1, stops + 1), 3, replace=False))
         tour = np.concatenate([best[:first], best[second:third], best[first:second], best[third:]])
-        while not np.isfinite(lengths(cost, tour, before)):
-            for pair in map(list, before):
-                tour[np.isin(tour, pair)] = pair
     return best
 
 

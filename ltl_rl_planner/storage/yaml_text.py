@@ -17,7 +17,16 @@ QUOTE = "Put double quotes round the value"
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _TOO_DEEP = f"it is nested deeper than the limit of {MAX_NESTING}"
 _BACKSLASH = "In double quotes, YAML takes a backslash for an escape. Use single quotes"
+_ROW = "YAML reads # in a row as a comment. Put double quotes round each row"
 _MARKUP = f"YAML takes a leading !, & or * for markup, and drops it. {QUOTE}"
+
+
+class Repeated(InputError):
+    """A key that is given more than once, with all its values."""
+
+    def __init__(self, error: InputError, earlier: Any, later: Any) -> None:
+        super().__init__(*error.args)
+        self.values: list[Any] = [*(earlier.values if isinstance(earlier, Repeated) else [earlier]), later]
 
 
 def read_bounded(path: Path) -> bytes:
@@ -83,7 +92,10 @@ class _Parser:
             return self._mapping(depth)
         items = []  # A list's tag is harmless, and launch_ros writes one.
         while not isinstance(item := next(self._events), yaml.SequenceEndEvent):
-            items.append(self._node(item, depth + 1))
+            unquoted_row = (
+                self._in_layout and event.flow_style and isinstance(item, yaml.ScalarEvent) and not item.style
+            )
+            items.append(self._error(item, _ROW) if unquoted_row else self._node(item, depth + 1))
         return items
 
     def _mapping(self, depth: int) -> dict[str, Any]:
@@ -94,7 +106,7 @@ class _Parser:
             self.key = key = event.value
             repeated = self._error(event, "give each key once") if key in mapping else None
             value = self._node(next(self._events), depth + 1)
-            mapping[key] = repeated or value
+            mapping[key] = Repeated(repeated, mapping[key], value) if repeated else value
         merged = mapping.get("<<", [])
         defaults = merged if isinstance(merged, list) else [merged]
         if all(isinstance(each, dict) for each in defaults):
@@ -106,11 +118,15 @@ class _Parser:
     def _scalar(self, event: Any) -> str | InputError:
         if event.tag:
             return self._error(event, _MARKUP)
-        if self.key.rpartition(".")[2] == "layout" and not event.style and self._ends_at_a_comment(event):
-            return self._error(event, "YAML reads # in a row as a comment. Put double quotes round each row")
+        if self._in_layout and not event.style and self._ends_at_a_comment(event):
+            return self._error(event, _ROW)
         if re.search(r"[\0-\x08\x0b-\x1f]", event.value):
             return self._error(event, _BACKSLASH)
         return "" if not event.style and event.value in ("~", "null", "Null", "NULL") else event.value
+
+    @property
+    def _in_layout(self) -> bool:
+        return self.key.rpartition(".")[2] == "layout"
 
     def _ends_at_a_comment(self, event: Any) -> bool:
         mark = event.end_mark

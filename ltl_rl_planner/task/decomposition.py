@@ -23,6 +23,9 @@ def fit_to_world(conjuncts: Conjuncts, world: World) -> Conjuncts:
     conjuncts = replace(conjuncts, patrols=patrols, errands=errands, responses=responses, patrol_order=flatten(patrols))
     if len(errands) > 1 and (conjuncts.errand_cubes > _ERRAND_CUBES or _edges(conjuncts, world) > WHOLE_EDGES):
         conjuncts = conjuncts.with_errands_in_order()
+    signals = sum(1 << bit for bit, name in enumerate(conjuncts.propositions) if name in world.signals)
+    if world.grid and not patrols and not any(mask & signals for each in responses for mask, _ in each.trigger.cubes):
+        return replace(conjuncts, counts_requests=False)  # The robot's own moves trigger them, so the task can finish.
     too_many = len(responses) > (_MOST_REQUESTS if conjuncts.counts_requests else _MOST_RESPONSES)
     if too_many or (len(responses) > 1 and _edges(conjuncts, world) > WHOLE_EDGES):
         conjuncts = conjuncts.with_responses_as_patrols()

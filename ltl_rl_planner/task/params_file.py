@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 
 from ..errors import InputError, blame
 from ..storage.paths import beside
-from ..storage.yaml_text import parse_shared_yaml, read_bounded, require_clear
+from ..storage.yaml_text import Repeated, parse_shared_yaml, read_bounded, require_clear
 
 NODES = "trainer", "planner", "driver", "labeller", "gridworld", "display", "base_simulator"
 SIMULATION_NAMESPACE = "simulation"
 _PARAMETERS = "ros__parameters"
 OF_ROS_ITSELF = re.compile(r"qos_overrides(\..*)?|start_type_description_service")
 FILE_KEYS = re.compile(r"world\.(map|slip_from)|automaton|robot\.record|regions\..*\.mask")
+_EITHER_OR = ("formula", "automaton"), ("world.layout", "world.map"), ("world.start_cell", "world.start_position")
 # What the robot must do, and where. Other keys concern one node, and may differ between nodes.
 _OF_THE_TASK = re.compile(r"formula|automaton|(world|regions)\..*|signals\..*\.(\w+_probability|clears_at)")
 
@@ -68,9 +69,11 @@ def read_parameters(paths: Sequence[Path], recipient: Recipient) -> Parameters:
         if not nodes:
             skipped.append(section.name)
             continue
-        shared |= (values := _values(section))
+        values = _values(section)
+        if recipient.simulated or nodes != ["base_simulator"]:  # What is for that node alone is no real robot's.
+            shared = overridden(shared, values)
         for node in nodes:
-            by_node.setdefault(node, {}).update(values)
+            by_node[node] = overridden(by_node.get(node, {}), values)
     with blame(", ".join(map(str, paths))):
         if not by_node:
             raise InputError(
@@ -78,7 +81,13 @@ def read_parameters(paths: Sequence[Path], recipient: Recipient) -> Parameters:
                 f"{', '.join(skipped[:5])}. Give the robot's namespace, as with --namespace, or begin with `/**:`"
             )
         _require_one_task(by_node)
-    return Parameters(shared | by_node.get(recipient.node, {}), skipped)
+    return Parameters(overridden(shared, by_node.get(recipient.node, {})), skipped)
+
+
+def overridden(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """To give one key of an either-or pair is to drop the other."""
+    dropped = {other for pair in _EITHER_OR for given, other in (pair, pair[::-1]) if changes.get(given)}
+    return {key: value for key, value in values.items() if key not in dropped} | dict(changes)
 
 
 def flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -99,6 +108,10 @@ def _sections(path: Path) -> list[Section]:
 
 def _blocks(tree: Any, name: str = "") -> Iterator[tuple[str, Any]]:
     """Each `ros__parameters` block, with the namespaces and the node's name above it joined."""
+    if isinstance(tree, Repeated):  # As when files are joined. ROS reads each.
+        for each in tree.values:
+            yield from _blocks(each, name)
+        return
     if isinstance(tree, InputError):
         raise tree
     if not isinstance(tree, dict) or not tree:

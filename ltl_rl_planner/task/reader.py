@@ -8,12 +8,10 @@ from ..errors import InputError, blame, suggest
 from ..storage.paths import PACKAGE, expand
 from ..storage.validation import validate
 from ..storage.yaml_text import read_bounded
-from .params_file import FILE_KEYS, Recipient, read_parameters
+from .params_file import FILE_KEYS, Recipient, overridden, read_parameters
 from .schema import LearningSettings, Settings
 
 PACKAGED = PACKAGE / "config"
-# To override one key of a pair is to drop the other.
-_EITHER_OR = ("formula", "automaton"), ("world.layout", "world.map"), ("world.start_cell", "world.start_position")
 
 
 def find_task(name: str | Path) -> Path:
@@ -33,14 +31,12 @@ def read_settings(
 ) -> tuple[Settings, list[str]]:
     """The settings, and the sections that were skipped. `overrides`, by dotted key, override every file."""
     values, skipped = read_parameters(paths, recipient)
-    for pair in _EITHER_OR:
-        for given, other in pair, pair[::-1]:
-            if overrides.get(given):
-                values.pop(other, None)
     with blame(", ".join(map(str, paths))):
-        for key, value in overrides.items():
-            values[key] = str(expand(value)) if value and isinstance(value, str) and FILE_KEYS.fullmatch(key) else value
-        return validate(Settings, nest(values)), skipped
+        changes = {
+            key: str(expand(value)) if value and isinstance(value, str) and FILE_KEYS.fullmatch(key) else value
+            for key, value in overrides.items()
+        }
+        return validate(Settings, nest(overridden(values, changes))), skipped
 
 
 def nest(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -102,6 +102,17 @@ Units = Annotated[int, Field(ge=8, le=4096)]
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_unset(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        optional = {name for name, field in cls.model_fields.items() if field.default is None}
+        return {
+            key: None if key in optional and isinstance(value, str) and not value else value
+            for key, value in given.items()
+        }
+
     def _require_one(self, first: str, second: str) -> None:
         if bool(getattr(self, first)) == bool(getattr(self, second)):
             raise ValueError(f"give either `{first}` or `{second}`, and only one of them")

@@ -19,7 +19,7 @@ from ..policy.table import Policy
 from ..registry import OBJECTIVES
 from ..world.dynamics import Dynamics
 from ..world.world import World, fingerprint
-from .decomposition import fit_to_world, planned_signals
+from .decomposition import fit_to_world, planned_signals, restrictions
 from .feasibility import why_impossible
 from .params_file import Recipient
 from .reader import read_automaton, typed_formula
@@ -175,9 +175,12 @@ def _task(settings: LearningSettings, world: World, dynamics: Dynamics | None) -
         with blame("formula"):
             automaton = compose(conjuncts := fit_to_world(conjuncts, world))
     signals = planned_signals(conjuncts, world)
-    return Task(
+    task = Task(
         settings, formula, automaton, world, dynamics, world.fingerprint, typed_formula(settings), conjuncts, signals
     )
+    if dynamics is not None and task.order[0] and why_impossible(task.true_product):
+        return task.best_order(dynamics)[0]  # The formula, or a goal that is a trap, rules out some orders.
+    return task
 
 
 def _translation(settings: LearningSettings, world: World) -> Translation:
@@ -191,12 +194,14 @@ def _translation(settings: LearningSettings, world: World) -> Translation:
 
 def _feasible(task: Task, on_map: bool = False) -> Task:
     with blame("formula"):
-        if task.dynamics is not None and task.order[0] and why_impossible(task.true_product):
-            task = task.best_order(task.dynamics)[0]  # As when one goal is a trap, and must come last.
         if (
             task.dynamics is not None
             and (reason := why_impossible(task.true_product, on_map))
             and not task.settings.soft
         ):
+            if stricter := "; ".join(restrictions(task.conjuncts)):
+                raise InputError(
+                    f"{stricter}. That stricter task fails, though the formula may not: {reason}. Split it"
+                )
             raise InputError(f"{reason}. To do the best possible all the same, set `soft: true`")
     return task

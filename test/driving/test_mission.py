@@ -265,7 +265,7 @@ def test_a_goal_reached_by_a_jump_is_not_credited_even_to_a_new_task(tmp_path):
     robot.mission.start()
     assert robot.goes_to((0, 0), jumped=True) == "fault"
     robot.mission.offer(robot.policy(formula="F a"))
-    assert robot.goes_to((0, 1)) == "fault"
+    assert robot.goes_to((0, 1), jumped=True) == "fault"
     assert robot.mission.start()
     assert robot.mission.action == LEFT
 
@@ -294,3 +294,31 @@ def test_a_run_with_a_violation_never_ends_with_the_task_met(tmp_path):
     robot.goes_to((1, 1), (1, 0), (0, 0))
     assert robot.mission.status == ("done", Cause.ENDED_WITH_VIOLATIONS, "it reached the end, but violated the task")
     assert robot.mission.monitor.counts == "violations 1"
+
+
+def test_an_obligation_met_with_while_the_pose_is_in_doubt_is_not_forgotten(tmp_path):
+    robot = Robot(tmp_path, "GF b & G(a -> (!b U c))")
+    robot.mission.start()
+    robot.goes_to((1, 0), jumped=True)
+    robot.goes_to((0, 0), (0, 1))
+    assert not robot.mission.start()
+    assert robot.mission.status.cause is Cause.MOVES_UNSEEN
+    assert robot.goes_to((0, 2), (0, 3)) == "violated"
+
+
+def test_a_pose_that_glides_on_after_a_motion_mismatch_credits_no_goal(tmp_path):
+    robot = Robot(tmp_path, "F b")
+    robot.mission.start()
+    robot.mission.report("driver", Reason(Cause.MOTION_MISMATCH, "they differ"))
+    robot.mission.report("driver", None)
+    assert robot.goes_to((0, 2), (0, 3)) == "fault"
+    assert robot.mission.status.cause is Cause.MOTION_MISMATCH
+
+
+@pytest.mark.parametrize("execution_probability", [0.9, 1])
+@pytest.mark.parametrize("formula", ["G(bell -> F(a & F b))", "F(bell & F a)", "GF(a & bell) & GF b"])
+def test_a_policy_that_waits_for_a_signal_is_driven(tmp_path, formula, execution_probability):
+    robot = Robot(tmp_path, formula, signals={"bell": {}})
+    robot.mission.offer(policy := robot.policy(**{"world.execution_probability": execution_probability}))
+    assert robot.mission.refusal == ""
+    assert robot.mission.policy.task_fingerprint == policy.task_fingerprint

@@ -38,3 +38,10 @@ def test_a_link_that_is_no_transform_gives_no_pose(rotation):
     tree.own["base_link"] = Link("map", (0, 0, 0), rotation)
     with pytest.raises(InvalidPose):
         tree.chain().pose()
+
+
+@pytest.mark.parametrize("namespace", ["/a", "/base", "/link"])
+def test_a_namespace_is_not_found_inside_a_usual_frames_name(namespace):
+    tree = TransformTree(namespace, "map", "base_link")
+    tree.shared["base_link"] = Link("map", (0, 0, 0), STRAIGHT)
+    assert tree.chain() is None

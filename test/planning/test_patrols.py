@@ -205,3 +205,41 @@ def test_a_task_that_memory_cannot_hold_is_refused_from_an_estimate(monkeypatch)
     monkeypatch.setattr("os.sysconf", {"SC_PHYS_PAGES": 2**14, "SC_PAGE_SIZE": 4096}.get)
     with pytest.raises(InputError, match=r"would take about 0\.\d GB to train, and this machine has 0\.1 GB"):
         load_task(CASES / "signals3.yaml")
+
+
+CORNERS = ["a . . . b", *[". . . . ."] * 3, "c . . . d"]
+ROW = [" ".join(f"p{number} ." for number in range(10)), ". " * 20]
+
+
+def test_a_response_that_the_patrol_meets_anyway_costs_nothing(tmp_path):
+    formula = "GF a & GF b & GF c & GF d & G(a -> F d) & G(d -> F a)"
+    assert train(make_task(tmp_path, formula, CORNERS, (1, 2), CERTAIN)).verdict.policy.steps_per_lap == pytest.approx(
+        16
+    )
+
+
+@pytest.mark.parametrize("rules", ["G(p9 -> G !p0) & G(p0 -> G !p3)", "(!p0 U p3) & (!p9 U p0)"])
+def test_errands_in_one_order_keep_the_formulas_own_precedences(tmp_path, rules):
+    formula = " & ".join([*(f"F p{number}" for number in range(10)), rules])
+    verdict = train(make_task(tmp_path, formula, ROW, (1, 0), CERTAIN)).verdict
+    assert verdict.policy.satisfaction_probability == pytest.approx(1)
+    assert [name for name in verdict.conduct.errands if name in ("p0", "p3", "p9")] == ["p3", "p0", "p9"]
+
+
+def test_responses_to_the_robots_own_moves_let_a_task_finish(tmp_path):
+    formula = " & ".join([*(f"G(p{number} -> F p{number + 1})" for number in (0, 2, 4, 6)), "FG p9"])
+    assert train(make_task(tmp_path, formula, ROW, (1, 0), CERTAIN)).verdict.policy.finishes
+
+
+def test_an_errand_with_an_alarm_finishes_and_has_no_laps(tmp_path):
+    result = train(make_task(tmp_path, "F(a & F b) & G !alarm", CORNERS, (1, 0), CERTAIN, signals={"alarm": {}}))
+    assert result.verdict.policy.first_pass_probability == pytest.approx(0.99**5)
+    assert result.describe().startswith("The robot finishes the task in")
+    assert "lap" not in result.describe()
+
+
+def test_the_chance_of_finishing_counts_violations_before_the_robot_has_parked(tmp_path):
+    signals = {"call": {"on_probability": 0.05}}
+    metrics = train(make_task(tmp_path, "G(call -> X a)", CORNERS, (2, 2), signals=signals)).verdict.policy
+    assert metrics.first_pass_probability == pytest.approx(metrics.satisfaction_probability)
+    assert metrics.first_pass_probability < 0.9

@@ -263,3 +263,11 @@ def test_a_restarted_driver_waits_for_a_start_and_the_task_goes_on_where_it_was(
     assert rig.command("start").success
     rig.velocities.until(lambda message: speed(message) > 0)
     assert rig.statuses[-1].steps == 1
+
+
+def test_under_nohup_a_hangup_ends_nothing(graph):
+    planner = graph.start("nohup", sys.executable, "-m", "ltl_rl_planner.ros", "planner", "--task=case1")
+    wait_for(lambda: "Waiting" in planner.log.read_text())
+    planner.send_signal(signal.SIGHUP)
+    time.sleep(0.5)
+    assert planner.poll() is None

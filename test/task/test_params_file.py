@@ -133,3 +133,25 @@ def test_a_users_own_package_is_found_and_a_missing_one_is_named(tmp_path, monke
     assert load_task("package://mine/task.yaml").formula == "F a"
     with pytest.raises(InputError, match="the ROS package 'yours' is not found"):
         load_task("package://yours/task.yaml")
+
+
+def test_a_narrower_section_can_replace_one_of_two_keys_or_unset_one(tmp_path):
+    text = TASK + "    laps: 2\n/r2/**: {ros__parameters: {world.start_position: [0.7, 0.2], laps: null}}\n"
+    settings = read(written(tmp_path, text), "r2", "planner")
+    assert settings.world.start_cell is None
+    assert settings.laps is None
+
+
+def test_files_that_were_joined_repeat_their_sections(tmp_path):
+    text = TASK + "amcl: {ros__parameters: {a: 1}}\n" * 2 + "/**: {ros__parameters: {laps: 4}}\n"
+    assert read(written(tmp_path, text)).laps == 4
+
+
+def test_the_simulated_bases_section_never_reaches_a_real_driver(tmp_path):
+    path = written(tmp_path, TASK + "base_simulator: {ros__parameters: {robot.max_speed: 2.0}}\n")
+    assert read(path, "/", "driver").robot.max_speed == 0.2
+
+
+def test_unquoted_rows_in_brackets_are_refused_since_one_could_vanish(tmp_path):
+    with pytest.raises(InputError, match="Put double quotes round each row"):
+        read(written(tmp_path, TASK.replace('[". a"]', "[\n      . a,\n      # .,\n      . .]")))

@@ -101,8 +101,8 @@ class Safest(Objective):
                 f"it satisfies the formula with probability {policy.satisfaction_probability:.4f}, "
                 f"and {best.satisfaction_probability:.4f} is possible"
             )
-        if best.satisfaction_probability > 0 and policy.finishes:
-            steps, fewest = policy.first_lap_steps or 0, optimum.first_lap_steps or 0
+        if best.satisfaction_probability > 0 and policy.finishes and optimum.finishes:
+            steps, fewest = policy.steps_per_lap or 0, optimum.steps_per_lap or 0
             # Sampling settles a risky task to PROBABILITY_TOLERANCE, which is worth some steps.
             slack = 1 if optimum.satisfaction_probability > 1 - _ROUNDING else 10 * (fewest + 1)
             if (

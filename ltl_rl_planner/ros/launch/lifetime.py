@@ -3,7 +3,9 @@
 import os
 import signal
 import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 LAUNCHER_VARIABLE = "LTL_RL_LAUNCHER_PID"  # It tells of a launcher that died before the node could look.
 # Every signal that can be caught, and that would otherwise end the process with no stop sent.
@@ -23,6 +25,12 @@ _LOOK_PERIOD = 0.02  # Seconds between looks at the launcher.
 _SUSPENSION = 0.3  # Seconds for which a signal of job control is a fault: several heartbeats.
 
 
+def on_endings(handler: Callable[[int, Any], None]) -> None:
+    for number in ENDINGS:
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # Under nohup it stays ignored.
+            signal.signal(number, handler)
+
+
 class Lifetime:
     """rclpy's own handlers would shut the context down before a stop could be published, so this takes their place."""
 
@@ -30,8 +38,7 @@ class Lifetime:
         self._parent, self._declared = os.getppid(), os.environ.get(LAUNCHER_VARIABLE, "")
         self._signalled, self._suspended_until = False, 0.0
         self._looked_at, self._state = 0.0, ""
-        for number in ENDINGS:
-            signal.signal(number, self._end)
+        on_endings(self._end)
 
     def stay_awake(self) -> None:
         """On Ctrl-Z, go on running and be `suspended`. A sleeping process could neither stop nor watch the robot."""

@@ -10,7 +10,7 @@ from argparse import Namespace
 from ...task.options import NODE_OPTIONS, RUN_OPTIONS, TASK_OPTIONS, flag
 from ..main import require_ros
 from .graphs import GRAPHS, environment_of, namespace_of, nodes_of
-from .lifetime import ENDINGS, LAUNCHER_VARIABLE
+from .lifetime import LAUNCHER_VARIABLE, on_endings
 
 _GRACE = 10.0  # Seconds for the nodes to end by themselves.
 
@@ -30,8 +30,7 @@ def run_graph(name: str, arguments: Namespace) -> int:
     environment |= {**os.environ, **environment_of(graph), LAUNCHER_VARIABLE: str(os.getpid())}
 
     received: list[int] = []
-    for number in ENDINGS:
-        signal.signal(number, lambda number, _: received.append(number))
+    on_endings(lambda number, _: received.append(number))
     command = [sys.executable, "-m", __name__.removesuffix(".launch.supervisor")]
     nodes = {node: subprocess.Popen([*command, node, *shared], env=environment) for node in nodes_of(graph, options)}
     try:

@@ -51,7 +51,9 @@ class Driver(TaskNode):
         action, pose = self._action, self._poses.pose
         leg = Leg(*((point.x, point.y) for point in (action.origin, action.target, action.horizon)))
         halted = action.name not in self.site.world.actions
-        fault = self._fault(None if halted or action.name == "STAY" else leg)
+        # A policy may also wait for a signal by aiming at a wall.
+        waiting = action.name == "STAY" or (leg.origin == leg.target and bool(self.site.world.signals))
+        fault = self._fault(None if halted or waiting else leg)
         self._tripped = fault if halted else self._tripped or fault
         if halted or self._tripped or pose is None:
             self._output.stop(in_touch=not self._poses.fault)
