@@ -1,12 +1,15 @@
 """The verdict on a policy: its figures beside the optimum's, and whether it falls short."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from multiprocessing.pool import ThreadPool
 
 import numpy as np
 
 from ..planning.end_components import accepting_components, find_winning
 from ..planning.objectives import plan
 from ..planning.objectives.base import Objective, Plan
+from ..planning.prices import Prices
 from ..planning.product import Product
 from ..planning.reachability import best_chance
 from ..policy.table import Policy
@@ -55,8 +58,10 @@ def evaluate(task: Task, policy: Policy) -> Verdict:
     planned = task.as_planned_by(policy)
     assert planned.dynamics is not None
     actions = planned.space.gather(policy.actions).astype(np.intp)
-    optimum = plan(planned.true_product, policy.objective, task.prices, guess=actions)
-    verdict = _judge(optimum, actions, planned, planned.dynamics)
+    product = planned.true_product
+    verdict = _judge(
+        product, lambda: plan(product, policy.objective, task.prices, guess=actions), actions, planned, planned.dynamics
+    )
     if policy.objective == task.settings.objective and task.order[1] and not planned.conjuncts:
         note = "This policy's own automaton fixed its laps and its order of goals. Train again for the best order."
         return replace(verdict, notes=(*verdict.notes, note))
@@ -67,7 +72,7 @@ def estimate(task: Task, policy: Policy, optimum: Plan, experience: Experience) 
     """The verdict in the world as this experience shows it, which `optimum` was planned in."""
     product, space = optimum.objective.product, task.space
     actions = space.gather(policy.actions)
-    verdict = _judge(optimum, actions, task, None)
+    verdict = _judge(product, lambda: optimum, actions, task, None)
     chain = build_chain(product, actions)
     events = {
         "satisfaction_probability": winning_states(chain, space)[chain.target],
@@ -89,31 +94,25 @@ def estimate(task: Task, policy: Policy, optimum: Plan, experience: Experience) 
     return replace(verdict, exact=False, lower_bounds=bounds, never_observed=tuple(unseen_labels))
 
 
-def _judge(optimum: Plan, actions: np.ndarray, task: Task, truth: Dynamics | None) -> Verdict:
+def _judge(
+    product: Product, optimum: Callable[[], Plan], actions: np.ndarray, task: Task, truth: Dynamics | None
+) -> Verdict:
     """With the true dynamics it tries other orders too. An estimate has already chosen the best that it knows."""
-    objective, product, ideal = optimum.objective, optimum.objective.product, optimum.actions
-    metrics = measure(product, actions, task.prices)
-    ideal_metrics = metrics if np.array_equal(ideal, actions) else measure(product, ideal, task.prices)
-
-    def best_of(name: str, arrived: np.ndarray) -> float:
-        known = max(getattr(each, name) for each in (metrics, ideal_metrics) if each.finishes == metrics.finishes)
-        return known if known > 1 - 1e-9 else max(known, best_chance(product, arrived, ideal))
-
-    first_lap, first_pass = (
-        best_of("first_lap_probability", product.accepted),
-        first_pass_edges(product, metrics.finishes),
-    )
-    winning = find_winning(product, accepting_components(product))
-    chances = (
-        best_of("satisfaction_probability", winning.mecs.states[product.target]),
-        first_lap if np.array_equal(first_pass, product.accepted) else best_of("first_pass_probability", first_pass),
-        first_lap,
-    )
+    # The solvers release the interpreter's lock. Unlike an executor's, this thread does not hold up a Ctrl-C.
+    with ThreadPool(1) as pool:
+        figures = pool.apply_async(_figures, (product, actions, task.prices))
+        objective, ideal = (solved := optimum()).objective, solved.actions
+        del solved  # Its factors are large.
+        ideal_metrics = None if np.array_equal(ideal, actions) else measure(product, ideal, task.prices)
+        metrics, chances = figures.get()
+    ideal_metrics = ideal_metrics or metrics
+    if ideal_metrics.finishes == metrics.finishes:  # Rounding must not put the best below the optimum.
+        chances = {name: max(chance, getattr(ideal_metrics, name)) for name, chance in chances.items()}
     ideal_metrics, doubts = _in_the_best_order(task, ideal_metrics, truth)
     # A policy that takes more risk than the optimum may be quicker, and then the optimum's cost is not the least.
     costs = metrics.lap_cost, ideal_metrics.lap_cost
     comparable = not objective.uses_rewards and None not in costs and metrics.finishes == ideal_metrics.finishes
-    best = Best(*chances, min(filter(None, costs), default=0.0) if comparable else None)
+    best = Best(**chances, lap_cost=min(filter(None, costs), default=0.0) if comparable else None)
     notes = *_notes(product, metrics, ideal_metrics, best), *doubts
     shortfall = _shortfall(objective, metrics, ideal_metrics, best)
     return Verdict(
@@ -127,6 +126,24 @@ def _judge(optimum: Plan, actions: np.ndarray, task: Task, truth: Dynamics | Non
         shortfall,
         _conduct(task, product, actions, metrics),
     )
+
+
+def _figures(product: Product, actions: np.ndarray, prices: Prices) -> tuple[Metrics, dict[str, float]]:
+    """A policy's metrics, and the best that any policy makes of each of its probabilities."""
+    metrics = measure(product, actions, prices)
+
+    def best_of(known: float, arrived: np.ndarray) -> float:
+        return known if known > 1 - 1e-9 else max(known, best_chance(product, arrived, actions))
+
+    first_pass = first_lap = best_of(metrics.first_lap_probability, product.accepted)
+    if not np.array_equal(passes := first_pass_edges(product, metrics.finishes), product.accepted):
+        first_pass = best_of(metrics.first_pass_probability, passes)
+    winning = find_winning(product, accepting_components(product))
+    return metrics, {
+        "satisfaction_probability": best_of(metrics.satisfaction_probability, winning.mecs.states[product.target]),
+        "first_pass_probability": first_pass,
+        "first_lap_probability": first_lap,
+    }
 
 
 def _in_the_best_order(task: Task, optimum: Metrics, truth: Dynamics | None) -> tuple[Metrics, list[str]]:

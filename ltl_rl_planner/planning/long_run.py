@@ -14,7 +14,7 @@ from .end_components import Components, harmless_actions
 from .mdp import GIVE_UP, Layer, stack
 from .prices import Prices
 from .product import Product
-from .solvers.policy_iteration import evaluate, solve
+from .solvers.policy_iteration import RELATIVE_GAIN, evaluate, solve
 
 HORIZON = 1e5  # Laps. Much more, and double precision would lose a step beside the value of them all.
 SETBACK_PRICE = 1_000.0  # In steps: for entering a Rabin pair's B, as on a `c` under `FG !c`.
@@ -63,8 +63,14 @@ def task_lap_costs(product: Product, allowed: np.ndarray, stuck: np.ndarray, pri
     return lap_costs(product, allowed, stuck, prices, product.accepted, finishes)
 
 
-def shortest_path_policy(product: Product, costs: LapCosts) -> np.ndarray:
-    """[size]: a first guess, by Dijkstra. An edge's length is its action's cost, for as many tries as it needs."""
+class Costs(NamedTuple):
+    to_go: np.ndarray  # [size]: infinite where there is no way on.
+    actions: np.ndarray  # [size]
+    resolution: float = 0.0  # In steps: the gain that other actions may still have over these.
+
+
+def shortest_paths(product: Product, costs: LapCosts) -> Costs:
+    """A first guess, by Dijkstra. An edge's length is its action's cost, for as many tries as it needs."""
     size, edges = product.space.size, np.flatnonzero(costs.allowed.ravel()[product.row])
     per_try = np.bincount(product.row, product.probability * costs.cost, costs.allowed.size)
     length, source = per_try[product.row[edges]] / product.probability[edges], product.source[edges]
@@ -73,12 +79,7 @@ def shortest_path_policy(product: Product, costs: LapCosts) -> np.ndarray:
     shortest = length + to_go[target] <= to_go[source]
     guess = np.zeros(size, np.intp)
     guess[source[shortest]] = product.row[edges[shortest]] // size
-    return guess
-
-
-class Costs(NamedTuple):
-    to_go: np.ndarray  # [size]: infinite where the layer has no state.
-    actions: np.ndarray  # [size]
+    return Costs(to_go[:size], guess)
 
 
 def solve_layer(product: Product, layer: Layer, guess: np.ndarray, slack: float = 0.0) -> Costs:
@@ -96,12 +97,14 @@ def relative_values(product: Product, costs: LapCosts, guess: np.ndarray) -> Cos
     ends = np.unique(costs.target[goes_on])
     if not len(ends) or (len(ends) == 1 and not costs.finishes.any()):
         return Costs(np.zeros(len(guess)), guess)
-    to_go, actions = solve_layer(product, costs.endless(), guess)
+    to_go, actions, _ = solve_layer(product, costs.endless(), guess)
     taken = product.row // len(guess) == actions[product.source]
     reached = reached_from(len(guess), product.source[taken], costs.target[taken], product.space.start)
     taken &= reached[product.source]
     least = 0 if (taken & costs.finishes).any() else to_go[costs.target[taken & goes_on]].min(initial=to_go[ends].max())
-    return Costs((to_go - least).clip(0, _MOST_COST), actions)
+    # Ends off the route may be better still. One that saves more than a lap belongs to a loop that is out of reach.
+    least = to_go[ends].min(initial=least, where=to_go[ends] > least * (1 - 1 / HORIZON))
+    return Costs((to_go - least).clip(0, _MOST_COST), actions, 2 * RELATIVE_GAIN * least)
 
 
 def gain(product: Product, costs: LapCosts, actions: np.ndarray) -> float:
@@ -141,7 +144,7 @@ def best_components(
         )
         if mecs.goal.sum() == 1 and sum(each.goal.any() for each in candidates) == 1:  # There is nothing to choose.
             return [mecs], Costs(np.zeros(size), guess)
-        to_go, actions = solve_layer(product, steps.endless(), guess)
+        to_go, actions, _ = solve_layer(product, steps.endless(), guess)
         number = mecs.numbers(product)
         for each in np.unique(number[mecs.states & ~finished]):
             inside = number == each

@@ -18,7 +18,7 @@ from ..logic.conjuncts import Chain, Conjuncts, Goal, flatten
 from ..world.dynamics import Dynamics
 from ..world.world import World
 from .end_components import leads_to
-from .long_run import gain, lap_costs, shortest_path_policy, solve_layer, task_lap_costs
+from .long_run import gain, lap_costs, shortest_paths, solve_layer, task_lap_costs
 from .objectives.safest import Safest
 from .prices import Prices
 from .product import Product, build_product, build_space
@@ -57,7 +57,9 @@ def choose_order(
 
     chains = tuple(sorted(conjuncts.patrols, key=len, reverse=True))  # A written order begins the lap.
     goals, before = flatten(chains), _precedences(chains)
-    from_start, cost = legs.costs(goals)
+    edges = conjuncts.stages * len(dynamics.probability) * world.valuations**2
+    # Two goals make one tour, and only its beginning is in question.
+    from_start, cost = legs.costs(goals, roughly=len(goals) == 2 and edges > _EXACT_EDGES // 4)
     tours = good_tours(cost, before)
     bounds = lengths(cost, tours, before)
 
@@ -70,7 +72,6 @@ def choose_order(
             turn = following
         return replace(conjuncts, patrol_order=tuple(goals[stop] for stop in turns[turn]))
 
-    edges = conjuncts.stages * len(dynamics.probability) * world.valuations**2
     if len(tours) == 1:
         return _ordering(conjuncts if keep_ties else in_order(tours[0]))
     if (most := _EXACT_EDGES // max(edges, _FEWEST_EDGES)) < 2:
@@ -129,11 +130,11 @@ class _Legs:
         self._product: Product = build_product(build_space(world, conjuncts.rest), dynamics)
         self.risky = bool(self._product.violated.any() and (dynamics.probability < 1).any())
 
-    def costs(self, goals: Chain) -> tuple[np.ndarray, np.ndarray]:
-        """From the start to each goal, and from the best place in each goal to each."""
+    def costs(self, goals: Chain, roughly: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """From the start to each goal, and from the best place in each goal to each. `roughly` is by Dijkstra alone."""
         space = self._product.space
         places = {goal: self._cells(goal)[space.cell] for goal in goals}
-        to_go = {goal: self._to_go(place) for goal, place in places.items()}
+        to_go = {goal: self._to_go(place, roughly) for goal, place in places.items()}
 
         def between(first: Goal, second: Goal) -> float:
             return to_go[second][places[first]].min(initial=_NO_WAY)
@@ -164,15 +165,12 @@ class _Legs:
     def _cells(self, goal: Goal) -> np.ndarray:
         return np.logical_or.reduce(goal.holds(self._letters), axis=1)
 
-    def _to_go(self, place: np.ndarray) -> np.ndarray:
+    def _to_go(self, place: np.ndarray, roughly: bool) -> np.ndarray:
         product = self._product
         arrives, near = place[product.target] & ~product.violated, np.zeros_like(place)
         near[product.source[arrives]] = True
         costs = lap_costs(product, product.tried, ~leads_to(product, near, ~arrives), self._prices, arrives, arrives)
-        layer = costs.one_lap(costs.states, np.zeros(len(place)))
-        to_go = (
-            solve_layer(product, layer, shortest_path_policy(product, costs), _LEG_SLACK).to_go
-            if near.any()
-            else np.inf
-        )
+        to_go, guess, _ = shortest_paths(product, costs)
+        if near.any() and not roughly:
+            to_go = solve_layer(product, costs.one_lap(costs.states, np.zeros(len(place))), guess, _LEG_SLACK).to_go
         return np.where(place, 0, np.minimum(to_go, _NO_WAY))

@@ -74,9 +74,10 @@ class Objective(ABC):
         """The inverse of `costs`."""
         return -costs
 
-    def solved(self, guess: np.ndarray | None) -> "Plan":
+    def solved(self, guess: np.ndarray | None, noise: float = 0.0) -> "Plan":
+        """`noise` is a gain in steps that is not worth seeking."""
         first_guess = None if guess is None else guess[self.mdp.product_state]
-        return Plan(self, solve(self.mdp, first_guess, 0 if self.chances else SOLVER_SLACK))
+        return Plan(self, solve(self.mdp, first_guess, *(() if self.chances else (SOLVER_SLACK, noise))))
 
     @cached_property
     def mdp_state_of(self) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 from ...graphs import reached_from
 from ..action_mask import action_mask
 from ..end_components import Winning, accepting_components, find_winning
-from ..long_run import LapCosts, best_components, relative_values, shortest_path_policy, task_lap_costs
+from ..long_run import LapCosts, best_components, relative_values, shortest_paths, task_lap_costs
 from ..mdp import Layer, stack
 from ..prices import Prices
 from ..product import Product
@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 EQUALLY_SAFE = 1e-3  # The probability that a shorter way may cost.
 STEP_PRICES = (1e-4, 1e-5, 1e-6, 1e-7, 1e-8)  # The share of the probability that a step costs.
 _NO_CHANCE = 1e-200
+_NOISE = (
+    0.05  # In steps. On a long lap, sampling error hides a smaller gain, so an estimate is not solved again for it.
+)
 _ROUNDING = 1e-7  # Of a probability, by the solver's leak over a long run.
 # Sampling aims to lose no more than this to noise: a tenth of the margins below, or less.
 PROBABILITY_TOLERANCE = 0.001
@@ -48,15 +51,16 @@ class Safest(Objective):
         allowed, start = action_mask(product, tries), product.space.start
         stuck = stuck_states(product, allowed)
         costs = task_lap_costs(product, allowed, stuck, prices)
-        guess = shortest_path_policy(product, costs) if guess is None else guess
-        mecs, (in_mecs, guess) = best_components(product, accepting_components(product), guess)
+        guess = shortest_paths(product, costs).actions if guess is None else guess
+        mecs, (in_mecs, guess, _) = best_components(product, accepting_components(product), guess)
         winning = find_winning(product, mecs)
-        laps, guess = _laps(product, costs, winning, guess)
+        laps, guess, resolution = _laps(product, costs, winning, guess)
+        noise = 0.0 if tries is None else min(resolution, _NOISE)
         stuck, best = stuck & ~winning.can_satisfy, None
         for step_price in STEP_PRICES:
             mdp = stack(product, _satisfying(product, allowed, winning, step_price, in_mecs), laps)
             objective = cls(product, mdp, allowed, stuck, winning, step_price)
-            result = objective.solved(guess)
+            result = objective.solved(guess, noise)
             if not winning.can_satisfy[start]:
                 return result
             guess, chance = result.actions, 1.0
@@ -137,13 +141,13 @@ def _satisfying(
     return Layer(winning.can_satisfy, allowed, worth * at_the_end, worth * ~mecs.goal[product.target], 0)
 
 
-def _laps(product: Product, costs: LapCosts, winning: Winning, guess: np.ndarray) -> tuple[Layer, np.ndarray]:
-    """Where the formula has no chance: the cost of this lap and of where it ends. It also improves the guess."""
+def _laps(product: Product, costs: LapCosts, winning: Winning, guess: np.ndarray) -> tuple[Layer, np.ndarray, float]:
+    """Where the formula has no chance: the cost of a lap and of where it ends; a better guess; and its resolution."""
     states = hopeless = costs.states & ~winning.can_satisfy
     if not hopeless.any():
-        return costs.one_lap(states, np.zeros(len(states))), guess
+        return costs.one_lap(states, np.zeros(len(states))), guess, 0.0
     if winning.can_satisfy.any():  # A violation, rolled back, can land where there is hope again.
         going_on = ~costs.ends_lap
         states = reached_from(len(states), product.source[going_on], costs.target[going_on], np.flatnonzero(states))
-    relative, actions = relative_values(product, costs, guess)
-    return costs.one_lap(states, relative), np.where(hopeless, actions, guess)
+    relative, actions, resolution = relative_values(product, costs, guess)
+    return costs.one_lap(states, relative), np.where(hopeless, actions, guess), resolution

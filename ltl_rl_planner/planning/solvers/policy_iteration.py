@@ -7,7 +7,7 @@ import numpy as np
 from ..mdp import GIVE_UP, SparseMDP
 from .linear import ChainSystem
 
-_RELATIVE_GAIN = 1e-10  # A smaller gain may be rounding in the linear solve.
+RELATIVE_GAIN = 1e-10  # A smaller gain may be rounding in the linear solve.
 _MAX_EVALUATIONS = 500  # A guard against cycling by rounding. Tens are usual.
 
 
@@ -29,8 +29,8 @@ def evaluate(mdp: SparseMDP, actions: np.ndarray) -> Solution:
     return Solution(np.where(acting, actions, GIVE_UP), np.maximum(values, mdp.floor), system)
 
 
-def solve(mdp: SparseMDP, first_guess: np.ndarray | None = None, slack: float = 0.0) -> Solution:
-    """An optimal policy: no action gains more than `slack` times a state's value.
+def solve(mdp: SparseMDP, first_guess: np.ndarray | None = None, slack: float = 0.0, noise: float = 0.0) -> Solution:
+    """An optimal policy: no action gains more than `slack` times a state's value, or none gains `noise`.
 
     Sweeps of backups carry news across the map, and a linear solve after them settles the values.
     An action gives way only to a strictly better one, so a tie never turns progress into waiting.
@@ -47,8 +47,8 @@ def solve(mdp: SparseMDP, first_guess: np.ndarray | None = None, slack: float = 
             choices = mdp.backup(values)
             values = np.where(actions == GIVE_UP, mdp.floor, choices.ravel()[actions * mdp.size + states])
             best = choices.max(axis=0)
-            better = np.flatnonzero(best > values + max(slack, _RELATIVE_GAIN) * np.abs(values))
-            if not len(better):
+            better = np.flatnonzero(best > values + max(slack, RELATIVE_GAIN) * np.abs(values))
+            if not len(better) or (not changed and (best[better] - values[better]).max() < noise):
                 break
             actions[better], values[better], changed = choices[:, better].argmax(axis=0), best[better], True
         if solution is not None and not changed:
