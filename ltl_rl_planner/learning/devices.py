@@ -8,13 +8,10 @@ import torch
 from ..errors import InputError
 from ..storage.memory import usable_memory
 
-# Below this many embedding rows the CPU trains in about the second that CUDA takes to start.
-FEWEST_ROWS_FOR_CUDA = 2000
 
-
-def choose_device(name: str, rows: int) -> torch.device:
-    """`auto` is CUDA where there is one and the network is large enough to repay it, and else the CPU."""
-    if name == "cpu" or (name == "auto" and (rows < FEWEST_ROWS_FOR_CUDA or not torch.cuda.is_available())):
+def choose_device(name: str) -> torch.device:
+    """`auto` is CUDA where there is one, and else the CPU."""
+    if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
         return torch.device("cpu")
     gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
     choices = ["auto", "cpu", *["cuda"][: len(gpus)], *gpus]

@@ -118,7 +118,7 @@ def build_network(objective: Objective, settings: TrainingSettings) -> tuple[Hea
     """A network with an output for each Q-value, on the device that the settings ask for."""
     heads = lay_out(objective, int(_OUTPUT_SHARE * min(settings.hidden_units)))
     rows, outputs = heads.shape
-    device = choose_device(settings.device, rows)
+    device = choose_device(settings.device)
     first, second = settings.hidden_units
     with blame("learner"):
         weights, hint = rows * first + first * second + second * outputs, "Use `model_based`, or fewer cells or units"

@@ -127,7 +127,8 @@ def learn(plan: Plan, settings: TrainingSettings, callbacks: TrainingCallbacks) 
         [place, space.automaton_state[mdp.product_state], *[signals][: len(space.world.signals)]]
     )
     network = PrintedNetwork(coordinates.shape[1], settings.hidden_units, space.actions)
-    device = choose_device(settings.device, rows=0)
+    # Its steps take one transition each, which gives a GPU nothing to do.
+    device = choose_device("cpu" if settings.device == "auto" else settings.device)
     with blame("training.printed.transitions"):
         table = f"a table for {printed.transitions:,}"
         require_room(2 * printed.transitions * network.size, device, table, "Use fewer, with `growing_batch`")

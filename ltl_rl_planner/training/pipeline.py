@@ -59,6 +59,7 @@ def train(
     actions, tie_breaking_share = greedy(objective, learned.costs)
     policy = _policy(task, objective, actions)
     seconds = time.perf_counter() - started
+    progress("judging", 0.0)
     verdict = _judge(task, policy, evidence, actions, exact=task.dynamics is not None and samples_motion)
 
     summary = {
@@ -76,6 +77,7 @@ def train(
         # Where a world is no grid, a sampler leaves out only the moves and states that are not to be had.
         "thin_cells": thin_cells(task.world, evidence.experience) if task.world.grid or not samples_motion else [],
     }
+    progress("judging", 1.0)
     policy, curve = replace(policy, shortfall=verdict.shortfall), learning_curve(objective, learned.curve)
     product = task.true_product if verdict.exact else objective.product
     scene = build_scene(product, policy, has_laps(verdict)) if task.world.grid else None

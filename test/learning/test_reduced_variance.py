@@ -174,8 +174,8 @@ def test_a_device_that_is_not_here_is_refused():
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 @pytest.mark.parametrize("objective", ["paper", "safest"])
-def test_cuda_learns_as_well_as_the_cpu(objective):
-    result = train(load_task("case1", {"training.device": "cuda", "objective": objective}))
+def test_cuda_is_the_default_and_learns_as_well_as_the_cpu(objective):
+    result = train(load_task("case1", {"objective": objective}))
     assert result.summary["device"] == "cuda"
     assert result.summary["converged"]
     assert result.verdict.policy.first_pass_probability >= 0.54
