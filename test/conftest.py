@@ -1,4 +1,13 @@
+import signal
+
 import pytest
+
+
+def pytest_configure():
+    """Under `nohup` or `&` these are ignored, and so they would be in every process that a test starts."""
+    for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda number, frame: None)
 
 
 @pytest.hookimpl(tryfirst=True)
