@@ -33,9 +33,9 @@ def test_a_file_as_users_type_it_gives_its_right_result(run, tmp_path, typed):
     typed.check(*run("train", typed.write(tmp_path), "--out", tmp_path), list(tmp_path.glob("policy.npz")))
 
 
-def test_check_loads_neither_torch_nor_ros():
+def test_check_loads_no_torch_ros_or_sparse_solver():
     program = "import sys; from ltl_rl_planner.cli import main; main(['check', 'case2']);"
-    program += "assert not {'torch', 'rclpy'} & {*sys.modules}"
+    program += "assert not {'torch', 'rclpy', 'scipy.sparse'} & {*sys.modules}"
     assert "Automaton" in subprocess.check_output([sys.executable, "-c", program], text=True)
 
 

@@ -56,7 +56,7 @@ def choose_order(
         return _ordering(conjuncts)
 
     chains = tuple(sorted(conjuncts.patrols, key=len, reverse=True))  # A written order begins the lap.
-    goals, before = flatten(chains), _precedences(chains)
+    goals, before, errands = flatten(chains), _precedences(chains), flatten(conjuncts.errand_chains)
     edges = conjuncts.stages * len(dynamics.probability) * world.valuations**2
     # Two goals make one tour, and only its beginning is in question.
     from_start, cost = legs.costs(goals, roughly=len(goals) == 2 and edges > _EXACT_EDGES // 4)
@@ -70,6 +70,9 @@ def choose_order(
         turn = int(first_lap.argmin())
         if from_start[tour[turn]] == 0 and np.isfinite(first_lap[following := (turn + 1) % len(tour)]):
             turn = following
+        # The errands' own visits count for the first lap. Begun elsewhere, it would pay to break off for a goal.
+        on_the_way = (np.flatnonzero(tour == goals.index(goal))[0] for goal in errands if goal in goals)
+        turn = next((each for each in on_the_way if np.isfinite(first_lap[each])), turn)
         return replace(conjuncts, patrol_order=tuple(goals[stop] for stop in turns[turn]))
 
     if len(tours) == 1:

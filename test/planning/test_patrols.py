@@ -243,3 +243,10 @@ def test_the_chance_of_finishing_counts_violations_before_the_robot_has_parked(t
     metrics = train(make_task(tmp_path, "G(call -> X a)", CORNERS, (2, 2), signals=signals)).verdict.policy
     assert metrics.first_pass_probability == pytest.approx(metrics.satisfaction_probability)
     assert metrics.first_pass_probability < 0.9
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_patrol_after_an_errand_does_not_make_the_errand_riskier(seed):
+    result = train(load_task("case2", {"objective": "safest", "learner": "model_based", "training.seed": seed}))
+    assert result.verdict.policy.first_pass_probability == pytest.approx(0.950719, abs=5e-4)  # Storm's best.
+    assert result.verdict.policy.violations_per_lap == pytest.approx(0.041, abs=5e-4)
