@@ -77,7 +77,7 @@ class Explorer:
             plan = planner(experience := self.experience, guess)
             evidence = Evidence(experience, plan, regret := estimate_regret(*plan, experience, random))
             progress("sampling", min(1, max(round_number / MAX_ROUNDS, 1 / max(regret.ratio, 1))))
-            wanted = _to_settle(regret, experience.tries(world), config) if regret.ratio > 1 else 0
+            wanted = _to_settle(regret, experience.tries(world), config.growth) if regret.ratio > 1 else 0
             if plan.objective.chances and len(experience.count) > confirmed:
                 on_route = np.repeat(regret.visits > 1e-3, len(world.actions))
                 wanted = np.maximum(wanted, min(config.route_tries, max(2000, self.most_even)) * on_route)
@@ -90,8 +90,7 @@ class Explorer:
             del plan, evidence  # The next round needs their memory.
 
 
-def _to_settle(regret: RegretEstimate, tries: np.ndarray, config: SamplingConfig) -> np.ndarray:
+def _to_settle(regret: RegretEstimate, tries: np.ndarray, growth: float) -> np.ndarray:
     """The fewest tries that shrink the variance enough: Neyman's allocation (J. Royal Statistical Society, 1934)."""
-    growth = np.clip(2 * regret.ratio**1.5, None, config.most_growth)
     spread = np.sqrt(regret.variance * tries)
     return np.minimum(spread * spread.sum() * growth / max(regret.variance.sum(), 1e-300), 2 * growth * tries)

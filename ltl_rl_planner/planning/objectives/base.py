@@ -26,7 +26,7 @@ class SamplingConfig(NamedTuple):
     first_tries: int  # Of every state-action.
     unseen: float  # Even sampling goes on while outcomes seen just once are more than this share of all.
     route_tries: int  # Of the state-actions on a route that a probability rests on.
-    most_growth: float  # Of the precision, in one round.
+    growth: float  # Of the precision, in each round. More takes more samples, and fewer solves.
 
 
 @dataclass(frozen=True, eq=False)
