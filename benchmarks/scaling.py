@@ -45,7 +45,7 @@ def stages(changes, learner):
         with tempfile.TemporaryDirectory() as folder:
             timed("Saving", result.save, folder)
             timed("Loading the policy", Policy.load, Path(folder, "policy.npz"))
-    return f"{task.world.cells:,} cells, {task.automaton.states} states ({task.space.size:,} pairs)", seconds
+    return f"{task.world.cells:,} cells, {task.automaton.states} states ({task.space.size:,} in the product)", seconds
 
 
 if __name__ == "__main__":
