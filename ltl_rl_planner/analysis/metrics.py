@@ -72,12 +72,13 @@ def measure(product: Product, actions: np.ndarray, prices: Prices) -> Metrics:
     lasting = _long_run(chain, finished)
     finishes, laps, fatal = lasting is None and bool(finished.any()), None, 0.0
     passed = space.first_letter.accepted and (finished[chain.start] or not finishes)
-    first_pass = 1.0 if passed else safely(first_pass_edges(product, finishes)[chain.edge])
+    passes = first_pass_edges(product, finishes)[chain.edge]
+    first_pass = 1.0 if passed else safely(passes)
     if space.first_letter.accepted:
         first_lap = completion = 1.0
         lap: tuple[float | None, float | None] = 0.0, 0.0
     else:
-        first_lap = safely(chain.accepted)
+        first_lap = first_pass if np.array_equal(passes, chain.accepted) else safely(chain.accepted)
         completion, lap = _until(chain, chain.accepted, space)
     if finishes:
         lasting = (0.0, 0.0) if finished[chain.start] else _until(chain, finished[chain.target], space)[1]

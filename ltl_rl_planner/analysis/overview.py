@@ -24,8 +24,7 @@ def overview(site: Site, task: Task) -> str:
         f"Training:   objective {settings.objective}, learner {settings.chosen_learner}",
         *([f"Skipped:    {', '.join(site.skipped_sections)} (for other nodes)"] if site.skipped_sections else []),
     ]
-    has_choice = task.conjuncts and task.conjuncts.has_choice  # Otherwise SciPy need not load.
-    errands, patrol = (task.best_order(site.dynamics)[0] if has_choice else task).order
+    errands, patrol = task.best_order(site.dynamics)[0].order
     lines += [f"{title:<12}{in_turn(goals)}" for title, goals in (("Order:", errands), ("Patrol:", patrol)) if goals]
     lines += [f"Note:       {restriction}." for restriction in restrictions(task.conjuncts)]
     if asks_nothing(task.space):

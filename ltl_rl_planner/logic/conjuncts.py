@@ -27,6 +27,13 @@ class Response(NamedTuple):
     chain: Chain
 
 
+class Ordering(NamedTuple):
+    errands: Chain
+    patrol: Chain
+    bound: float | None = None  # No order's lap costs less. None if that is not known.
+    lead: float = np.inf  # The share by which the next order that was solved costs more, if violations can occur.
+
+
 @dataclass(frozen=True, eq=False)
 class Conjuncts:
     propositions: tuple[str, ...]  # Of the whole formula. The goals' bits refer to these.

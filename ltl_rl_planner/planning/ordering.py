@@ -8,13 +8,12 @@ are then solved exactly, by branch and bound, for as long as that is cheap.
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from itertools import accumulate, pairwise, permutations
-from typing import NamedTuple
 
 import numpy as np
 
 from ..graphs import reached_from
 from ..logic.composition import compose
-from ..logic.conjuncts import Chain, Conjuncts, Goal, flatten
+from ..logic.conjuncts import Chain, Conjuncts, Goal, Ordering, flatten
 from ..world.dynamics import Dynamics
 from ..world.world import World
 from .end_components import leads_to
@@ -29,13 +28,6 @@ _FEWEST_EDGES = 20_000  # A smaller product takes as long to solve.
 _AS_GOOD = 0.005  # Where orders are not solved exactly, one that is this near the shortest needs no rival.
 _NO_WAY = 1e12  # In steps.
 _LEG_SLACK = 1e-5  # Of a leg's cost. Tours that are this close are as good.
-
-
-class Ordering(NamedTuple):
-    errands: Chain
-    patrol: Chain
-    bound: float | None = None  # No order's lap costs less. None if that is not known.
-    lead: float = np.inf  # The share by which the next order that was solved costs more, if violations can occur.
 
 
 def choose_order(

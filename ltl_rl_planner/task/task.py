@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ..errors import InputError, blame
 from ..logic.automaton import Automaton
 from ..logic.composition import compose
-from ..logic.conjuncts import Conjuncts
+from ..logic.conjuncts import Conjuncts, Ordering
 from ..logic.translate import Translation, read_hoa, translate
 from ..planning.prices import Prices, Rewards
 from ..planning.product import Product, ProductSpace, build_product, build_space
@@ -25,9 +25,6 @@ from .params_file import Recipient
 from .reader import read_automaton, typed_formula
 from .schema import LearningSettings
 from .site import Site, load_site
-
-if TYPE_CHECKING:
-    from ..planning.ordering import Ordering
 
 _TRAP = 100  # In violations: the price of a trap, which ends the run, where a violation does not.
 
@@ -86,12 +83,12 @@ class Task:
         conjuncts = replace(self.conjuncts, errand_order=errand_order, patrol_order=patrol_order)
         return replace(self, conjuncts=conjuncts, automaton=compose(conjuncts))
 
-    def best_order(self, dynamics: Dynamics, keep_ties: bool = False) -> tuple["Task", "Ordering"]:
+    def best_order(self, dynamics: Dynamics, keep_ties: bool = False) -> tuple["Task", Ordering]:
         """The task in the order that is best in these dynamics. See ordering.choose_order."""
-        from ..planning.ordering import Ordering, choose_order  # SciPy takes longer to load than a task to check.
-
         if not (self.conjuncts and self.conjuncts.has_choice):
             return self, Ordering((), ())
+        from ..planning.ordering import choose_order  # SciPy takes longer to load than a task to check.
+
         motion = dynamics.with_signals(self.world.signals, self.signals)
         ordering = choose_order(self.conjuncts, self.space.world, motion, self.prices, keep_ties)
         return self.in_order(*([goal.name for goal in chain] for chain in ordering[:2])), ordering

@@ -108,6 +108,14 @@ def test_a_restarted_planner_in_a_simulation_refuses_to_go_on_from_where_it_cann
     assert "joined a run under way" in planner.log.read_text()
 
 
+def one_move_in(graph):
+    rig = Rig(graph)
+    rig.go()
+    rig.position = (0.75, 0.75)
+    rig.statuses.until(lambda status: status.steps == 1)
+    return rig
+
+
 def restart(rig, *names, number=signal.SIGKILL):
     """It gives the status once the planner has its pose and hears every node again."""
     for name in names:
@@ -166,10 +174,7 @@ def test_lost_progress_needs_a_reset(graph, names, words):
 
 
 def test_a_planner_with_no_logbook_knows_from_the_labels_that_the_run_is_under_way(graph):
-    rig = Rig(graph)
-    rig.go()
-    rig.position = (0.75, 0.75)
-    rig.statuses.until(lambda status: status.steps == 1)
+    rig = one_move_in(graph)
     rig.arguments += (f"--store={graph.folder}/another machine",)
     restart(rig, "planner")
     refusal = rig.command("start")
@@ -254,10 +259,7 @@ def test_a_relaunch_after_an_orderly_end_says_that_the_task_begins_again(graph):
 
 
 def test_a_restarted_driver_waits_for_a_start_and_the_task_goes_on_where_it_was(graph):
-    rig = Rig(graph)
-    rig.go()
-    rig.position = (0.75, 0.75)
-    rig.statuses.until(lambda status: status.steps == 1)
+    rig = one_move_in(graph)
     assert "the driver is silent" in restart(rig, "driver").reason
     assert speed(rig.velocities[-1]) == 0
     assert rig.command("start").success
