@@ -106,9 +106,13 @@ def test_a_second_node_disarms_it_and_it_stays_disarmed_when_either_leaves(graph
     rig.statuses.until(lambda status: status.state == "fault")
     wait_for(lambda: any(f"a second {node} is running" in status.reason for status in rig.statuses))
     stopped = rig.stopped_at()
-    senders = [each.planner if node == "planner" else each.name == node and each.hardware_id for each in heard]
-    known = next(filter(None, senders))
-    arrival = next(at for at, sender in zip(heard.times, senders, strict=False) if sender not in (known, False))
+
+    def second_heard_at():
+        senders = [each.planner if node == "planner" else each.name == node and each.hardware_id for each in heard]
+        known = next(filter(None, senders))
+        return next((heard.times[at] for at, sender in enumerate(senders) if sender not in (known, False)), None)
+
+    arrival = wait_for(second_heard_at)  # The nodes may have heard it before the probe does.
     assert stopped - arrival < DISCOVERY + PROMPTLY
     assert not rig.command("start").success
     (first if leaver == "first" else rig.nodes[node]).terminate()
