@@ -26,6 +26,7 @@ setup(
         "jinja2>=3",
         "joblib>=1.3",
         "matplotlib>=3.7",
+        "numba>=0.60",
         "scipy>=1.11",
         "spottl>=2.13; platform_machine == 'x86_64'",  # It has no other build. Elsewhere, use conda-forge's spot.
         "torch>=2.4",

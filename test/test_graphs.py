@@ -2,7 +2,15 @@ import itertools
 
 import numpy as np
 
-from ltl_rl_planner.graphs import end_components
+from ltl_rl_planner.graphs import Graph, firsts
+from ltl_rl_planner.graphs.choices import end_components
+
+
+def graph_of(successors):
+    """From [actions, nodes, nodes]."""
+    return Graph(
+        successors.shape[1], firsts(successors.sum(axis=2).ravel()), np.nonzero(successors)[2].astype(np.int32)
+    )
 
 
 def by_definition(successors, usable, good):
@@ -25,8 +33,7 @@ def test_end_components_match_their_definition_on_random_graphs():
         successors = random.random((2, 6, 6)) < 0.12
         np.put_along_axis(successors, random.integers(6, size=(2, 6, 1)), True, axis=2)
         usable, good = random.random((2, 6)) < 0.85, random.random(6) < 0.4
-        row, target = np.nonzero(successors.reshape(12, 6))
-        result = end_components(row, target, usable, good)
+        result = end_components(graph_of(successors), usable, good)
         assert np.array_equal(result, by_definition(successors, usable, good))
         found += result.any()
     assert 30 < found < 140

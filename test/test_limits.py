@@ -100,10 +100,13 @@ LIMITS = {
     ),
     "pixels": (too_many_pixels, "limit of 50,000,000 pixels"),
     "cells": (lambda folder: largest_map(folder, 0.05), "49,000,000 cells, and the limit is 5,000,000"),
-    "free cells": (lambda folder: largest_map(folder, 0.2), "states, and the limit is 500,000"),
-    "free cells of a layout": (
-        lambda folder: [write_task(folder, "true", floor(1400, GOALS))],
-        "1,960,000 states, and the limit is 500,000",
+    "states of a map": (
+        lambda folder: [*largest_map(folder, 0.2), "--set", "signals.bell={}"],
+        "states, and the limit is 5,000,000",
+    ),
+    "states of a layout": (
+        lambda folder: [write_task(folder, "true", floor(1400, GOALS), signals={"s": {}, "t": {}})],
+        "7,840,000 states, and the limit is 5,000,000",
     ),
     "radius": (lambda folder: on_map(folder, [[254]], robot_radius=22), "robot_radius: it should be less than"),
     "mask": (speckled_mask, "regions.lane: the mask has more than the limit of 500,000 runs"),
@@ -119,12 +122,12 @@ LIMITS = {
         "pairs of world and automaton state, and the limit is 30,000,000",
     ),
     "transitions, at one for each move": (
-        lambda folder: [write_task(folder, in_order(GOALS[:13]), floor(707, GOALS))],
-        "transitions or more, and the limit is 30,000,000",
+        lambda folder: [write_task(folder, in_order(GOALS[:45]), floor(707, GOALS))],
+        "transitions or more, and the limit is 100,000,000",
     ),
     "transitions": (
         lambda folder: [write_task(folder, in_order(GOALS[:11]), floor(707, GOALS))],
-        "transitions, and the limit is 30,000,000",
+        "transitions, and the limit is 100,000,000",
     ),
     "a saved file": (swelling_file, "moves.npz: unpacking would enlarge it by more than the limit of 1 GB"),
     "a large file of another kind": (large_foreign_file, "run.bag: not a saved experience"),

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..graphs import reached_from
 from ..planning.objectives.paper import paper_layer
 from ..planning.prices import Prices
-from ..planning.product import Product, ProductSpace
-from ..planning.solvers.linear import ChainSystem
+from ..planning.product import Product
+from ..planning.space import ProductSpace
 from .chain import Chain, build_chain
 
 
@@ -41,18 +40,20 @@ class Best:
     lap_cost: float | None = None  # Of the policies that are as likely as any to satisfy the formula.
 
 
-def first_pass_edges(product: Product, finishes: bool) -> np.ndarray:
-    """[edges]: those that finish the task, or else enter its endless part, or if it begins there, end a lap."""
+def first_pass_edges(product: Product, finishes: bool, edges: np.ndarray | slice = slice(None)) -> np.ndarray:
+    """Which of these edges finish the task, or else enter its endless part, or if it begins there, end a lap."""
     if finishes:
-        return product.space.finished[product.target]
+        return product.space.finished[product.target[edges]]
     recurrent = product.space.automaton.recurrent[product.space.automaton_state]
-    return product.accepted if recurrent[product.space.start] else recurrent[product.target]
+    return product.accepted[edges] if recurrent[product.space.start] else recurrent[product.target[edges]]
 
 
 def winning_states(chain: Chain, space: ProductSpace) -> np.ndarray:
     """[states]: the closed classes, free of violations, that some Rabin pair accepts."""
     classes, automaton_state = chain.closed_classes(~chain.violated), space.automaton_state[chain.product_state]
     winning = np.zeros(chain.size, bool)
+    if classes.max() < 0:
+        return winning
     for good, bad in zip(
         space.automaton.good[:, automaton_state], space.automaton.bad[:, automaton_state], strict=True
     ):
@@ -61,25 +62,20 @@ def winning_states(chain: Chain, space: ProductSpace) -> np.ndarray:
 
 
 def measure(product: Product, actions: np.ndarray, prices: Prices) -> Metrics:
+    """The figures that need the same linear system are worked out together."""
     space, chain = product.space, build_chain(product, actions)
 
     def safely(arrived: np.ndarray) -> float:
         if space.start_violated or not arrived.any():
             return 0.0
-        return float(chain.reach(arrived, ~chain.violated).chance[chain.start])
+        before = chain.graph.reached_from(chain.start, ~arrived & ~chain.violated)
+        return float(chain.reach(arrived, ~chain.violated & before[chain.source]).chance[chain.start])
 
     finished = space.finished[chain.product_state]
     lasting = _long_run(chain, finished)
     finishes, laps, fatal = lasting is None and bool(finished.any()), None, 0.0
-    passed = space.first_letter.accepted and (finished[chain.start] or not finishes)
-    passes = first_pass_edges(product, finishes)[chain.edge]
-    first_pass = 1.0 if passed else safely(passes)
-    if space.first_letter.accepted:
-        first_lap = completion = 1.0
-        lap: tuple[float | None, float | None] = 0.0, 0.0
-    else:
-        first_lap = first_pass if np.array_equal(passes, chain.accepted) else safely(chain.accepted)
-        completion, lap = _until(chain, chain.accepted, space)
+    lap: tuple[float | None, float | None]
+    completion, lap = (1.0, (0.0, 0.0)) if space.first_letter.accepted else _until(chain, chain.accepted, space)
     if finishes:
         lasting = (0.0, 0.0) if finished[chain.start] else _until(chain, finished[chain.target], space)[1]
     elif lasting is None and chain.accepted.any():
@@ -89,11 +85,18 @@ def measure(product: Product, actions: np.ndarray, prices: Prices) -> Metrics:
     if cost is not None and laps:  # A trap that is a violation too is paid for once.
         cost += (prices.trap - prices.violation * fatal) / laps
 
-    paper = paper_layer(product, product.tried, prices)
-    returns = np.where(chain.acting, chain.mean(paper.reward[chain.edge]), paper.floor)
-    paper_return = ChainSystem(chain.matrix(paper.discount[chain.edge])).totals(returns)[chain.start]
+    passed = space.first_letter.accepted and (finished[chain.start] or not finishes)
+    passes = first_pass_edges(product, finishes, chain.edge)
+    first_lap = first_pass = 1.0 if passed else safely(passes)
+    if space.first_letter.accepted or not np.array_equal(passes, chain.accepted):
+        first_lap = 1.0 if space.first_letter.accepted else safely(chain.accepted)
     satisfaction = safely(winning_states(chain, space)[chain.target])
     run = _until_violation(chain) if satisfaction == 0 and violations and not finishes else (None, None)
+
+    paper = paper_layer(product, product.tried, prices)
+    along = paper.along(product, chain.edge)
+    returns = np.where(chain.acting, chain.mean(along.reward), paper.floor)
+    paper_return = chain.system(along.discount).totals(returns)[chain.start]
     chances = satisfaction, first_pass, first_lap, completion
     return Metrics(
         *chances, lap[0], lap[1], steps, violations, laps, float(paper_return), cost, finishes, run[0], run[1]
@@ -103,11 +106,11 @@ def measure(product: Product, actions: np.ndarray, prices: Prices) -> Metrics:
 def timely_probability(product: Product, actions: np.ndarray, finishes: bool, steps: int) -> float:
     """The chance of a first pass with no violation within so many steps, by backward induction."""
     chain = build_chain(product, actions)
-    arrived = first_pass_edges(product, finishes)[chain.edge] & ~chain.violated
+    arrived = first_pass_edges(product, finishes, chain.edge) & ~chain.violated
     at_once, onwards = chain.mean(arrived), chain.matrix(~arrived & ~chain.violated)
     chance = np.zeros(chain.size)
     for _ in range(steps + product.space.world.draws_start):
-        chance, before = at_once + onwards @ chance, chance
+        chance, before = at_once + onwards.times(chance), chance
         if np.array_equal(chance, before):
             break
     return 1.0 if product.space.finished[product.space.start] else float(chance[chain.start])
@@ -122,7 +125,7 @@ def _until_violation(chain: Chain) -> tuple[float, float]:
 
 
 def _can_end_a_lap(chain: Chain) -> np.ndarray:
-    return reached_from(chain.size, chain.target, chain.source, chain.source[chain.accepted])
+    return chain.graph.leading_to(chain.source[chain.accepted])
 
 
 def _until(chain: Chain, arrived: np.ndarray, space: ProductSpace) -> tuple[float, tuple[float | None, float | None]]:
@@ -158,7 +161,7 @@ def _long_run(chain: Chain, finished: np.ndarray) -> tuple[float | None, float |
         return None
     states, rates = np.flatnonzero(lapping), np.zeros((chain.size, 2))
     rates[states] = chain.per_lap(states, classes)
-    if len(np.unique(classes[states])) == 1:
+    if np.ptp(classes[states]) == 0:
         mean = rates[states[0]]
     else:
         arrived = lapping[chain.target] & going

@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 
+from ..graphs import Graph
 from ..logic.automaton import Automaton
-from ..planning.product import build_product, build_space
+from ..planning.product import build_product
+from ..planning.space import build_space
 from ..policy.table import Policy
 from ..task.task import Task
 from ..world.world import World
@@ -36,7 +39,7 @@ def world_model(task: Task) -> str:
     names = _identifiers([f"a{number}_" * (not world.grid) + name for number, name in enumerate(world.actions)])
     commands = (
         f"  [{names[row // world.states]}] s={row % world.states} -> {updates};"
-        for row, updates in _distributions(product.row, product.target, product.probability)
+        for row, updates in _distributions(product.graph, product.probability)
     )
     states = np.arange(world.states)
     return _model("mdp", world, states, world.start_state, commands)
@@ -47,20 +50,17 @@ def chain_model(task: Task, policy: Policy) -> str:
     product = task.as_planned_by(policy).true_product
     space = product.space
     chain = build_chain(product, space.gather(policy.actions))
-    commands = (
-        f"  [] s={source} -> {updates};"
-        for source, updates in _distributions(chain.source, chain.target, chain.probability)
-    )
+    commands = (f"  [] s={source} -> {updates};" for source, updates in _distributions(chain.graph, chain.probability))
     return _model("dtmc", space.world, space.world_state[chain.product_state], chain.start, commands)
 
 
-def _distributions(row: np.ndarray, target: np.ndarray, probability: np.ndarray) -> Iterator[tuple[int, str]]:
+def _distributions(graph: Graph, probability: np.ndarray) -> Iterator[tuple[int, str]]:
     updates = [
-        f"{chance:.17g}:(s'={state})" for chance, state in zip(probability.tolist(), target.tolist(), strict=True)
+        f"{chance:.17g}:(s'={state})" for chance, state in zip(probability.tolist(), graph.target.tolist(), strict=True)
     ]
-    rows, first = np.unique(row, return_index=True)
-    for number, begin, end in zip(rows.tolist(), first, [*first[1:], len(row)], strict=False):
-        yield number, " + ".join(updates[begin:end])
+    for row, (begin, end) in enumerate(pairwise(graph.first.tolist())):
+        if end > begin:
+            yield row, " + ".join(updates[begin:end])
 
 
 def _model(kind: str, world: World, world_state: np.ndarray, start: int, commands: Iterator[str]) -> str:

@@ -15,12 +15,18 @@ def greedy(objective: Objective, costs: np.ndarray) -> tuple[np.ndarray, float]:
     """
     mdp, product = objective.mdp, objective.product
     costs = np.where(mdp.allowed, costs, np.inf)
+    actions = costs.argmin(axis=0)
     tied = costs <= costs.min(axis=0) + TIE_TOLERANCE
-    dislike = product.chance(product.violated) + 1e-3 * product.chance(product.source == product.target).round(1)
+    states = np.flatnonzero(np.count_nonzero(tied, axis=0) > 1)
+    risk, staying = (
+        product.chance(each)[:, mdp.product_state[states]] for each in (product.violated, product.graph.loops)
+    )
+    dislike = risk + 1e-3 * staying.round(1)
     world = product.space.world
     if world.signals and world.stay is not None and not objective.uses_rewards:
         dislike[world.stay] -= 2e-3  # Only a robot that waits for a signal has this tie. It should stand, and not pace.
-    dislike = np.where(tied, dislike[:, mdp.product_state], np.inf)
-    actions = np.where(dislike == dislike.min(axis=0), costs, np.inf).argmin(axis=0)
-    changed = float(np.sum(actions != costs.argmin(axis=0)) / max(mdp.size, 1))
+    dislike = np.where(tied[:, states], dislike, np.inf)
+    preferred = np.where(dislike == dislike.min(axis=0), costs[:, states], np.inf).argmin(axis=0)
+    changed = float(np.sum(preferred != actions[states]) / max(mdp.size, 1))
+    actions[states] = preferred
     return np.where(mdp.allowed.any(axis=0), actions, GIVE_UP), changed

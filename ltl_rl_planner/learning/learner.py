@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..planning.objectives.base import Plan
+from ..progress import Progress
 from ..registry import LEARNERS, Entry
-from ..sampling.exploration import Progress
 from ..task.schema import LearningSettings, TrainingSettings
 
 # In steps: the largest Bellman residual, and loss by a greedy action, that ends training. A lap then loses 1% at most.

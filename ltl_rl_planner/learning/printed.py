@@ -164,8 +164,8 @@ def _episodes(
     objective: Objective, values: np.ndarray, epsilon: float, steps: int, random: np.random.Generator
 ) -> Iterator[Transition]:
     """Endless ε-greedy episodes from the start, by the caller's latest `values`. Outcomes come from the samples."""
-    mdp = objective.mdp
-    first = np.searchsorted(mdp.row, np.arange(mdp.allowed.size + 1))
+    mdp, edges = objective.mdp, objective.mdp.edges()
+    first = np.searchsorted(edges.row, np.arange(mdp.allowed.size + 1))
     start = int(objective.mdp_state_of[objective.product.space.start])
     if not mdp.allowed[:, start].any():
         raise InputError("training.printed: no move was sampled at the start")
@@ -176,7 +176,11 @@ def _episodes(
                 break
             action = random.choice(allowed) if random.random() < epsilon else allowed[values[state, allowed].argmax()]
             row = action * mdp.size + state
-            edge = random.choice(np.arange(first[row], first[row + 1]), p=mdp.probability[first[row] : first[row + 1]])
-            yield Transition(state, int(action), mdp.reward[edge], mdp.discount[edge], state := int(mdp.target[edge]))
-            if mdp.discount[edge] == 0:  # Line 10
+            edge = random.choice(
+                np.arange(first[row], first[row + 1]), p=edges.probability[first[row] : first[row + 1]]
+            )
+            yield Transition(
+                state, int(action), edges.reward[edge], edges.discount[edge], state := int(edges.target[edge])
+            )
+            if edges.discount[edge] == 0:  # Line 10
                 break

@@ -89,7 +89,9 @@ class Targets:
         self._slots, self._allowed = tensor(heads.slots), tensor(mdp.allowed)
         self._floor = tensor(mdp.floor.astype(float))
         self._ceiling = objective.costs(self._floor, torch)
-        self._scale = 1 / float(np.abs(mdp.reward).max(initial=100))
+        self._scale = 1 / float(
+            max(np.abs(np.append(layer.events.reward, layer.reward)).max(initial=100) for layer in mdp.layers)
+        )
         trained = np.vstack([mdp.allowed, mdp.allowed.any(axis=0)])[: len(heads.slots)]
         self.mask = self._place(tensor(trained))
         self._plain = _Backup(mdp.matrix, mdp.mean_reward.ravel(), device)

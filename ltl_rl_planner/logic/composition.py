@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import InputError
-from ..graphs import components, reached_from
+from ..graphs import Graph
 from .automaton import Automaton
 from .conjuncts import Chain, Conjuncts, Response
 
@@ -165,7 +165,7 @@ def _classify(source: np.ndarray, target: np.ndarray, good: np.ndarray, bad: np.
     cycling = np.zeros(size, bool)
     for is_good, is_bad in zip(good, bad, strict=True):
         kept = ~is_bad[source] & ~is_bad[target]
-        component = components(size, source[kept], target[kept])
+        component = Graph.of(size, source[kept], target[kept]).components()
         cycling[source[kept & is_good[source] & (component[source] == component[target])]] = True
-    component = components(size, source, target)
-    return ~reached_from(size, target, source, np.flatnonzero(cycling)), np.isin(component, component[cycling])
+    component = (graph := Graph.of(size, source, target)).components()
+    return ~graph.leading_to(cycling), np.isin(component, component[cycling])

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..graphs import components, end_components, reached_from
-from .product import Product
+from ..graphs.choices import end_components
+from .product import Product, qualitative
 
 
 class Components(NamedTuple):
@@ -20,8 +20,7 @@ class Components(NamedTuple):
 
     def numbers(self, product: Product) -> np.ndarray:
         """[size]: for each of its states, the number of its MEC."""
-        inside = self.actions.ravel()[product.row]
-        return components(product.space.size, product.source[inside], product.target[inside])
+        return product.graph.components(product.graph.per_edge(self.actions))
 
 
 class Winning(NamedTuple):
@@ -30,21 +29,23 @@ class Winning(NamedTuple):
 
 
 def harmless_actions(product: Product) -> np.ndarray:
-    return product.tried & (product.chance(product.violated) == 0)
+    return product.tried & ~product.graph.rows_with(product.violated)
 
 
+@qualitative
 def accepting_components(product: Product) -> list[Components]:
     """First the states in which the robot can stand for ever, and then the MECs of each Rabin pair."""
     space, harmless, found = product.space, harmless_actions(product), []
     if (stay := space.world.stay) is not None:
         # A real robot's STAY may have been seen to drift.
-        drifts = product.chance(~space.finished[product.target])[stay] > 0
+        edges = product.graph.edges_of(stay * space.size + np.flatnonzero(space.finished))
+        drifts = product.graph.rows_with(edges[~space.finished[product.target[edges]]])[stay]
         standing = np.zeros_like(harmless)
         standing[stay] = space.finished & harmless[stay] & ~drifts
         found.append(Components(standing, standing[stay]))
     automaton, automaton_state = space.automaton, space.automaton_state
     for good, bad in zip(automaton.good[:, automaton_state], automaton.bad[:, automaton_state], strict=True):
-        actions = end_components(product.row, product.target, harmless & ~bad, good)
+        actions = end_components(product.graph, harmless & ~bad, good)
         mecs = Components(actions, good & actions.any(axis=0))
         laps = mecs.goal & (automaton.lap[automaton_state] | space.finished)
         if not np.array_equal(laps, mecs.goal):  # Idling is accepted too, and is the goal only where no lap can end.
@@ -61,11 +62,4 @@ def find_winning(product: Product, candidates: list[Components]) -> Winning:
         new = mecs.states & ~actions.any(axis=0)
         actions |= mecs.actions & new
         goal |= mecs.goal & new
-    return Winning(Components(actions, goal), leads_to(product, goal, ~product.violated))
-
-
-def leads_to(product: Product, states: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    """[size]: where a path along these edges leads to one of these states."""
-    if not states.any():
-        return states
-    return reached_from(product.space.size, product.target[edges], product.source[edges], np.flatnonzero(states))
+    return Winning(Components(actions, goal), product.graph.leading_to(goal, ~product.violated))

@@ -3,18 +3,22 @@
 The least long-run cost for each lap is a ratio problem. It is solved here by vanishing discount (Puterman, 1994,
 section 10.1): each lap, and not each step, is discounted very slightly. The optimal policy then has the least gain,
 and among those the least bias, which is the cheapest way into the best loop. Standing still costs without end.
+
+A long lap forgets where it began. Then relative value iteration over whole laps (section 8.5.5) settles at once, on
+an MDP with no cycle through its stages, which is far quicker to solve. So a large product tries that first.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ..graphs import almost_surely, distances, reached_from
+from ..graphs.choices import almost_surely
 from .end_components import Components, harmless_actions
-from .mdp import GIVE_UP, Layer, stack
+from .mdp import GIVE_UP, Events, Layer, stack
 from .prices import Prices
 from .product import Product
-from .solvers.policy_iteration import RELATIVE_GAIN, evaluate, solve
+from .solvers.linear import FEW_STATES
+from .solvers.policy_iteration import SLACK, Solution, evaluate, solve
 
 HORIZON = 1e5  # Laps. Much more, and double precision would lose a step beside the value of them all.
 SETBACK_PRICE = 1_000.0  # In steps: for entering a Rabin pair's B, as on a `c` under `FG !c`.
@@ -22,89 +26,126 @@ _MOST_COST = 1e8  # In steps: a dearer place for a lap to end is no worse than t
 _ENDLESS_FLOOR = -5e12  # Below any sensible policy, and above one that circles until the solver's leak ends it.
 _SAME_GAIN = 1e-3  # Loops whose costs differ by less than this share are equally good.
 _WORSE_LOOP = 1e4  # In steps: the most that settling in a dearer MEC is held against it, beside the probability.
+_SETTLED = 2e-5  # Of a lap's cost: how near Odoni's bounds on it must come (Operations Research 1969).
+_MOST_LAPS = 6  # Of relative value iteration. Each must halve the gap between those bounds.
 
 
 class LapCosts(NamedTuple):
-    """What each edge costs. A step into a trap is paid for and rolled back, as a violation is."""
+    """What each edge costs: one step, but for these. One into a trap is paid for and rolled back, as a violation is."""
 
     states: np.ndarray  # [size]: those that are no trap.
     allowed: np.ndarray  # [actions, size]
-    cost: np.ndarray  # [edges]
-    target: np.ndarray  # [edges]
-    ends_lap: np.ndarray  # [edges]
-    finishes: np.ndarray  # [edges]: no lap follows.
+    edge: np.ndarray  # [events]: sorted indices.
+    cost: np.ndarray  # [events]
+    target: np.ndarray  # [events]
+    ends_lap: np.ndarray  # [events]
+    finishes: np.ndarray  # [events]: no lap follows.
 
     def one_lap(self, states: np.ndarray, terminal_cost: np.ndarray) -> Layer:
         """To the end of the lap, where each state ([size]) adds its terminal cost."""
         cost = self.cost + terminal_cost[self.target] * (self.ends_lap & ~self.finishes)
         floor = -1000 * max(self.cost.max(initial=0), 1e6)
-        return Layer(states, self.allowed, -cost, 1.0 - self.ends_lap, floor, self.target)
+        return Layer(states, self.allowed, -1, 1, Events(self.edge, -cost, 1.0 - self.ends_lap, self.target), floor)
 
     def endless(self) -> Layer:
         discount = np.where(self.finishes, 0, 1 - self.ends_lap / HORIZON)
-        return Layer(self.states, self.allowed, -self.cost, discount, _ENDLESS_FLOOR, self.target)
+        events = Events(self.edge, -self.cost, discount, self.target)
+        return Layer(self.states, self.allowed, -1, 1, events, _ENDLESS_FLOOR)
+
+    def steps(self, product: Product, events: np.ndarray | bool) -> np.ndarray:
+        """[edges]: those that lead where the product's do, but for these events."""
+        steps = np.ones(len(product.target), bool)
+        steps[self.edge[events | (self.target != product.target[self.edge])]] = False
+        return steps
 
 
 def lap_costs(
-    product: Product, allowed: np.ndarray, stuck: np.ndarray, prices: Prices, ends_lap: np.ndarray, finishes: np.ndarray
+    product: Product, allowed: np.ndarray, stuck: np.ndarray, prices: Prices, ends_lap: np.ndarray, finished: np.ndarray
 ) -> LapCosts:
-    trapped = stuck[product.target] & ~finishes
-    cost = 1 + np.where(trapped, prices.trap, prices.violation * product.violated)
-    if product.rejected.any():
-        # B does not end the run, but a patrol that keeps entering it is no patrol.
-        automaton, automaton_state = product.space.automaton, product.space.automaton_state
-        in_good_standing = automaton.recurrent[automaton_state] & ~automaton.bad[:, automaton_state].any(axis=0)
-        cost += SETBACK_PRICE * (product.rejected & in_good_standing[product.source])
-    return LapCosts(~stuck, allowed, cost, np.where(trapped, product.source, product.target), ends_lap, finishes)
+    """`ends_lap` is [edges]. No lap follows one that ends in a state that is `finished`."""
+    edge = np.flatnonzero(ends_lap | product.violated | product.rejected | product.enters(stuck))
+    row = product.graph.row_of(edge)
+    kept = allowed.ravel()[row] & ~stuck[row % len(stuck)]
+    edge, source = edge[kept], row[kept] % len(stuck)
+    target = product.target[edge]
+    finishes = ends_lap[edge] & finished[target]
+    trapped = stuck[target] & ~finishes
+    cost = 1.0 + np.where(trapped, prices.trap, prices.violation * product.violated[edge])
+    # B does not end the run, but a patrol that keeps entering it is no patrol.
+    automaton = product.space.automaton
+    in_good_standing = automaton.recurrent & ~automaton.bad.any(axis=0)
+    cost += SETBACK_PRICE * (product.rejected[edge] & in_good_standing[product.space.automaton_state[source]])
+    return LapCosts(~stuck, allowed, edge, cost, np.where(trapped, source, target), ends_lap[edge], finishes)
 
 
 def task_lap_costs(product: Product, allowed: np.ndarray, stuck: np.ndarray, prices: Prices) -> LapCosts:
-    finishes = product.accepted & product.space.finished[product.target]
-    return lap_costs(product, allowed, stuck, prices, product.accepted, finishes)
+    return lap_costs(product, allowed, stuck, prices, product.accepted, product.space.finished)
 
 
 class Costs(NamedTuple):
     to_go: np.ndarray  # [size]: infinite where there is no way on.
     actions: np.ndarray  # [size]
-    resolution: float = 0.0  # In steps: the gain that other actions may still have over these.
 
 
 def shortest_paths(product: Product, costs: LapCosts) -> Costs:
     """A first guess, by Dijkstra. An edge's length is its action's cost, for as many tries as it needs."""
-    size, edges = product.space.size, np.flatnonzero(costs.allowed.ravel()[product.row])
-    per_try = np.bincount(product.row, product.probability * costs.cost, costs.allowed.size)
-    length, source = per_try[product.row[edges]] / product.probability[edges], product.source[edges]
-    target = np.where(costs.ends_lap, size, costs.target)[edges]
-    to_go = distances(size + 1, source, target, length, size)
-    shortest = length + to_go[target] <= to_go[source]
-    guess = np.zeros(size, np.intp)
-    guess[source[shortest]] = product.row[edges[shortest]] // size
-    return Costs(to_go[:size], guess)
+    graph = product.graph
+    per_try = np.where(costs.allowed & costs.states, 1 + product.mean(costs.edge, costs.cost - 1), np.inf)
+    length = graph.per_edge(per_try.astype(np.float32))
+    np.divide(length, product.probability, out=length, casting="same_kind")
+    length[costs.edge[(costs.target != product.target[costs.edge]) & ~costs.ends_lap]] = np.inf
+    to_go, via = graph.distances(costs.edge[costs.ends_lap], length)
+    return Costs(
+        to_go, np.where(np.isfinite(to_go), (via >= graph.first[graph.size :: graph.size, None]).sum(axis=0), 0)
+    )
+
+
+def _costs(solution: Solution, guess: np.ndarray) -> Costs:
+    to_go, actions, states = np.full(len(guess), np.inf), guess.copy(), solution.mdp.product_state
+    to_go[states], actions[states] = (
+        -solution.values,
+        np.where(solution.actions == GIVE_UP, guess[states], solution.actions),
+    )
+    return Costs(to_go, actions)
 
 
 def solve_layer(product: Product, layer: Layer, guess: np.ndarray, slack: float = 0.0) -> Costs:
     mdp = stack(product, layer)
-    solution = solve(mdp, guess[mdp.product_state], slack)
-    to_go, actions = np.full(len(guess), np.inf), guess.copy()
-    to_go[mdp.product_state] = -solution.values
-    actions[mdp.product_state] = np.where(solution.actions == GIVE_UP, guess[mdp.product_state], solution.actions)
-    return Costs(to_go, actions)
+    return _costs(solve(mdp, guess[mdp.product_state], slack), guess)
 
 
-def relative_values(product: Product, costs: LapCosts, guess: np.ndarray) -> Costs:
-    """What it costs the laps to come that this one ends in each state. One lap with these at its end stands for all."""
-    goes_on = costs.ends_lap & ~costs.finishes & costs.allowed.ravel()[product.row]
-    ends = np.unique(costs.target[goes_on])
+def relative_values(product: Product, costs: LapCosts, guess: np.ndarray) -> tuple[Costs, Solution | None]:
+    """What it costs the laps to come that this one ends in each state. One lap with these at its end stands for all.
+
+    With them comes the solution of that one lap, if it was found on the way.
+    """
+    goes_on = costs.ends_lap & ~costs.finishes
+    ends, relative = np.unique(costs.target[goes_on]), np.zeros(len(guess))
     if not len(ends) or (len(ends) == 1 and not costs.finishes.any()):
-        return Costs(np.zeros(len(guess)), guess)
-    to_go, actions, _ = solve_layer(product, costs.endless(), guess)
-    taken = product.row // len(guess) == actions[product.source]
-    reached = reached_from(len(guess), product.source[taken], costs.target[taken], product.space.start)
-    taken &= reached[product.source]
+        return Costs(relative, guess), None
+    if len(guess) > FEW_STATES and not costs.finishes.any():
+        gap, mdp = np.inf, stack(product, costs.one_lap(costs.states, relative))
+        to_go = _costs(evaluate(mdp, guess[mdp.product_state]), guess).to_go
+        for _ in range(_MOST_LAPS):
+            relative[ends] = (to_go[ends] - to_go[ends].min()).clip(max=_MOST_COST)
+            mdp = mdp.with_rewards(costs.one_lap(costs.states, relative))
+            to_go, guess = _costs(solution := solve(mdp, guess[mdp.product_state], SLACK), guess)
+            gains = to_go[ends] - relative[ends]
+            if np.ptp(gains) <= _SETTLED * gains.min():
+                return Costs(relative, guess), solution
+            if np.ptp(gains) > gap / 2:
+                break
+            gap = np.ptp(gains)
+
+    to_go, actions = solve_layer(product, costs.endless(), guess)
+    graph = product.graph
+    taken = np.arange(len(costs.allowed))[:, None] == actions
+    reached = graph.reached_from(product.space.start, graph.per_edge(taken) & costs.steps(product, False))
+    taken = (taken & reached).ravel()[graph.row_of(costs.edge)]
     least = 0 if (taken & costs.finishes).any() else to_go[costs.target[taken & goes_on]].min(initial=to_go[ends].max())
     # Ends off the route may be better still. One that saves more than a lap belongs to a loop that is out of reach.
     least = to_go[ends].min(initial=least, where=to_go[ends] > least * (1 - 1 / HORIZON))
-    return Costs((to_go - least).clip(0, _MOST_COST), actions, 2 * RELATIVE_GAIN * least)
+    return Costs((to_go - least).clip(0, _MOST_COST), actions), None
 
 
 def gain(product: Product, costs: LapCosts, actions: np.ndarray) -> float:
@@ -133,18 +174,12 @@ def best_components(
         if not (mecs.states & ~finished).any():
             kept.append(mecs)
             continue
-        ends_lap = mecs.goal[product.target]
-        steps = LapCosts(
-            mecs.states,
-            mecs.actions,
-            np.ones(len(ends_lap)),
-            product.target,
-            ends_lap,
-            ends_lap & finished[product.target],
-        )
+        edge = np.flatnonzero(product.enters(mecs.goal) & product.graph.per_edge(mecs.actions))
+        target, one = product.target[edge], np.ones(len(edge))
+        steps = LapCosts(mecs.states, mecs.actions, edge, one, target, one > 0, finished[target])
         if mecs.goal.sum() == 1 and sum(each.goal.any() for each in candidates) == 1:  # There is nothing to choose.
             return [mecs], Costs(np.zeros(size), guess)
-        to_go, actions, _ = solve_layer(product, steps.endless(), guess)
+        to_go, actions = solve_layer(product, steps.endless(), guess)
         number = mecs.numbers(product)
         for each in np.unique(number[mecs.states & ~finished]):
             inside = number == each
@@ -157,7 +192,7 @@ def best_components(
     beaten, relative, policy = np.zeros(size, bool), np.zeros(size), guess.copy()
     for cost, inside, mecs, to_go, actions in sorted(loops, key=lambda loop: loop[0]):
         if cost > level * (1 + _SAME_GAIN):
-            level, beaten = cost, almost_surely(product.row, product.target, harmless_actions(product), settled)
+            level, beaten = cost, almost_surely(product.graph, harmless_actions(product), settled)
         if not beaten[inside].any():
             kept.append(Components(mecs.actions & inside, mecs.goal & inside))
             new = inside & ~settled

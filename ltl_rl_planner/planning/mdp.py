@@ -1,15 +1,28 @@
 """A sparse MDP with rewards, made of one or more copies of a product's states."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
+from ..graphs import firsts
 from .product import Product
+from .solvers.rows import Rows
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 GIVE_UP = -1
+
+
+class Events(NamedTuple):
+    """The few edges of a product that are no ordinary step, such as violations and the ends of laps."""
+
+    edge: np.ndarray  # [events]: sorted indices.
+    reward: np.ndarray
+    discount: np.ndarray  # On what follows; 0 where the return ends.
+    target: np.ndarray  # Where each leads, which need not be where the product's does.
 
 
 class Layer(NamedTuple):
@@ -17,80 +30,126 @@ class Layer(NamedTuple):
 
     states: np.ndarray  # [size]: which states it covers.
     allowed: np.ndarray  # [actions, size]
-    reward: np.ndarray  # [edges]
-    discount: np.ndarray  # [edges]: on what follows; 0 where the return ends.
+    reward: float  # Of an ordinary step.
+    discount: float
+    events: Events
     floor: float  # The value of giving up: no sensible policy is worth less.
-    target: np.ndarray | None = None  # [edges]: where each leads, if not where the product's does.
+
+    def along(self, product: Product, edge: np.ndarray) -> Events:
+        """What it makes of any edges, given as indices."""
+        found = Events(
+            edge, np.full(len(edge), float(self.reward)), np.full(len(edge), float(self.discount)), product.target[edge]
+        )
+        is_event = np.zeros(len(product.target), bool)
+        is_event[self.events.edge] = True
+        places = np.flatnonzero(is_event[edge])
+        event = self.events.edge.searchsorted(edge[places])
+        for column, values in zip(found[1:], self.events[1:], strict=True):
+            column[places] = values[event]
+        return found
+
+
+class Edges(NamedTuple):
+    """Transitions of a SparseMDP, sorted by row."""
+
+    edge: np.ndarray  # The product's.
+    row: np.ndarray  # action * states + source
+    target: np.ndarray  # 0 where the return ends.
+    probability: np.ndarray
+    reward: np.ndarray
+    discount: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
 class SparseMDP:
     """Layers side by side. A value is the expected sum of rewards, to be maximised."""
 
+    product: Product
+    layers: tuple[Layer, ...]
     product_state: np.ndarray  # [states]: the product's state that each stands for.
     allowed: np.ndarray  # [actions, states]
     floor: np.ndarray  # [states]
-    edge: np.ndarray  # [edges]: the product's edge. They are sorted by row.
-    row: np.ndarray  # [edges]: action * states + source
-    target: np.ndarray  # [edges]: 0 where the return ends.
-    probability: np.ndarray  # [edges]
-    reward: np.ndarray  # [edges]
-    discount: np.ndarray  # [edges]
+    rows: Rows  # [actions * states, states]: discounted transition probabilities.
+    mean_reward: np.ndarray  # [actions, states], and minus infinity where the action is not allowed.
 
     @property
     def size(self) -> int:
         return len(self.product_state)
 
     @cached_property
-    def matrix(self) -> csr_array:
-        """[actions * states, states]: discounted transition probabilities."""
-        going_on = self.discount > 0
-        first = np.append(0, np.cumsum(np.bincount(self.row[going_on], minlength=self.allowed.size)))
-        entries = (
-            (self.probability * self.discount)[going_on],
-            self.target[going_on].astype(np.int32),
-            first.astype(np.int32),
-        )
-        return csr_array(entries, (self.allowed.size, self.size))
-
-    def per_action(self, amounts: np.ndarray) -> np.ndarray:
-        """[actions, states]: the sum of an amount over each action's edges."""
-        return np.bincount(self.row, amounts, self.allowed.size).reshape(self.allowed.shape)
-
-    @cached_property
-    def mean_reward(self) -> np.ndarray:
-        """[actions, states], and minus infinity where the action is not allowed."""
-        return np.where(self.allowed, self.per_action(self.probability * self.reward), -np.inf)
+    def matrix(self) -> "csr_array":
+        return self.rows.to_scipy(self.size)
 
     def backup(self, values: np.ndarray) -> np.ndarray:
         """[actions, states]: the value of each action, given the values of the states that follow."""
-        result = (self.matrix @ values).reshape(self.allowed.shape)
+        result = self.rows.times(values).reshape(self.allowed.shape)
         result += self.mean_reward
         return result
 
+    def with_rewards(self, layer: Layer) -> "SparseMDP":
+        """For one layer, the same MDP with the rewards of another that differs in nothing else."""
+        return replace(self, layers=(layer,), mean_reward=_mean_reward(self.product, layer))
+
+    def edges(self, rows: np.ndarray | None = None) -> Edges:
+        """Those of the allowed actions among these rows ([actions, states]), one by one."""
+        graph, parts, begin = self.product.graph, [], 0
+        rows = self.allowed if rows is None else self.allowed & rows
+        for layer in self.layers:
+            number = begin + np.cumsum(layer.states) - 1
+            action, state = np.nonzero(rows[:, begin : number[-1] + 1])
+            own = action * graph.size + self.product_state[state + begin]
+            edge, reward, discount, target = layer.along(self.product, graph.edges_of(own))
+            row = np.repeat(action * self.size + state + begin, graph.first[own + 1] - graph.first[own])
+            parts.append((edge, row, number[target] * (discount > 0), self.product.probability[edge], reward, discount))
+            begin = number[-1] + 1
+        columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
+        order = np.argsort(columns[1], kind="stable") if len(parts) > 1 else slice(None)
+        return Edges(*(column[order] for column in columns))
+
 
 def stack(product: Product, *layers: Layer) -> SparseMDP:
-    size = product.space.size
-    covered = np.concatenate([layer.states for layer in layers])
-    number, states = np.cumsum(covered) - 1, covered.sum()
-    parts: list[list[np.ndarray]] = []
-    for level, layer in enumerate(layers):
-        if parts and not layer.states.any():
-            continue
-        own = number[level * size : (level + 1) * size]
-        edge = np.flatnonzero((layer.allowed & layer.states).ravel()[product.row])
-        row = (np.arange(len(layer.allowed))[:, None] * states + own).ravel()[product.row[edge]]
-        discount = layer.discount[edge]
-        target = own[(product.target if layer.target is None else layer.target)[edge]] * (discount > 0)
-        parts.append([edge, row, target, product.probability[edge], layer.reward[edge], discount])
-    columns = max(parts, key=lambda part: len(part[0]))
-    if len(columns[0]) < sum(len(part[0]) for part in parts):  # The layers' rows interleave.
-        columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
-        order = np.argsort(columns[1], kind="stable")
-        columns = [column[order] for column in columns]
+    layers = tuple(layer for layer in layers if layer.states.any()) or layers[:1]
+    states = [np.flatnonzero(layer.states) for layer in layers]
+    allowed = np.hstack([layer.allowed.compress(layer.states, axis=1) for layer in layers])
+    parts = [_rows_of(product, layer, each) for layer, each in zip(layers, states, strict=True)]
+    sizes = list(map(len, states))
     return SparseMDP(
-        np.flatnonzero(covered) % size,
-        np.ascontiguousarray(np.hstack([layer.allowed for layer in layers])[:, covered]),
-        np.repeat([layer.floor for layer in layers], size)[covered],
-        *columns,
+        product,
+        layers,
+        np.concatenate(states),
+        allowed,
+        np.repeat([float(layer.floor) for layer in layers], sizes),
+        parts[0] if len(parts) == 1 else _side_by_side(parts, sizes),
+        np.hstack([_mean_reward(product, layer) for layer in layers]),
     )
+
+
+def _rows_of(product: Product, layer: Layer, states: np.ndarray) -> Rows:
+    graph, (edge, _, discount, target) = product.graph, layer.events
+    rank = np.full(graph.size, -1, np.int32)
+    rank[states] = np.arange(len(states))
+    own = (np.arange(len(layer.allowed))[:, None] * graph.size + states).astype(np.int32)
+    column, weight = product.target.copy(), product.probability * layer.discount
+    column[edge], weight[edge] = target, product.probability[edge] * discount
+    return Rows(graph.first, column, weight).pick(
+        np.where(layer.allowed.ravel()[own], own, -1).ravel(), rank, in_place=True
+    )[0]
+
+
+def _mean_reward(product: Product, layer: Layer) -> np.ndarray:
+    mean = product.mean(layer.events.edge, layer.events.reward - layer.reward)
+    mean += layer.reward
+    mean[~layer.allowed] = -np.inf
+    return mean.compress(layer.states, axis=1)
+
+
+def _side_by_side(parts: list[Rows], sizes: list[int]) -> Rows:
+    """One matrix for several MDPs, whose rows interleave: each action's come together."""
+    joined = Rows(
+        firsts(np.concatenate([np.diff(part.first) for part in parts])),
+        np.concatenate([part.column + sum(sizes[:at]) for at, part in enumerate(parts)]),
+        np.concatenate([part.weight for part in parts]),
+    )
+    rows = np.split(np.arange(len(joined.first) - 1), np.cumsum([len(part.first) - 1 for part in parts])[:-1])
+    order = np.hstack([each.reshape(-1, size) for each, size in zip(rows, sizes, strict=True)])
+    return joined.pick(order.ravel(), np.arange(sum(sizes)))[0]

@@ -11,16 +11,16 @@ from itertools import accumulate, pairwise, permutations
 
 import numpy as np
 
-from ..graphs import reached_from
+from ..graphs import Graph
 from ..logic.composition import compose
 from ..logic.conjuncts import Chain, Conjuncts, Goal, Ordering, flatten
 from ..world.dynamics import Dynamics
 from ..world.world import World
-from .end_components import leads_to
 from .long_run import gain, lap_costs, shortest_paths, solve_layer, task_lap_costs
 from .objectives.safest import Safest
 from .prices import Prices
-from .product import Product, build_product, build_space
+from .product import Product, build_product
+from .space import build_space
 from .tours import MOST_EXACT, MOST_LISTED, Precedences, good_tours, lengths
 
 _EXACT_EDGES = 2_500_000  # Of all the products that are solved to compare orders: a few seconds' work.
@@ -149,8 +149,8 @@ class _Legs:
         ]
 
         def may_precede(first: int, second: int) -> bool:
-            early = reached_from(size, source[~at[second]], target[~at[second]], space.automaton.initial)
-            later = reached_from(size, source, target, target[early[source] & (at[first] | ~at[first].any())])
+            early = Graph.of(size, source[~at[second]], target[~at[second]]).reached_from(space.automaton.initial)
+            later = Graph.of(size, source, target).reached_from(target[early[source] & (at[first] | ~at[first].any())])
             return bool(later[source[at[second]]].any() or not at[second].any())
 
         return [
@@ -162,10 +162,10 @@ class _Legs:
 
     def _to_go(self, place: np.ndarray, roughly: bool) -> np.ndarray:
         product = self._product
-        arrives, near = place[product.target] & ~product.violated, np.zeros_like(place)
-        near[product.source[arrives]] = True
-        costs = lap_costs(product, product.tried, ~leads_to(product, near, ~arrives), self._prices, arrives, arrives)
-        to_go, guess, _ = shortest_paths(product, costs)
-        if near.any() and not roughly:
+        arrives = product.enters(place) & ~product.violated
+        stuck = ~product.graph.leading_to(product.graph.source_of(arrives), ~arrives)
+        costs = lap_costs(product, product.tried, stuck, self._prices, arrives, place)
+        to_go, guess = shortest_paths(product, costs)
+        if arrives.any() and not roughly:
             to_go = solve_layer(product, costs.one_lap(costs.states, np.zeros(len(place))), guess, _LEG_SLACK).to_go
         return np.where(place, 0, np.minimum(to_go, _NO_WAY))

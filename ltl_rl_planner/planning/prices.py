@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .product import Entry, Product
+from .space import Entry
 
 
 class Rewards(NamedTuple):
@@ -14,7 +14,7 @@ class Rewards(NamedTuple):
     other: float
     discount: float
 
-    def of(self, step: Entry | Product) -> np.ndarray:
+    def of(self, step: Entry) -> np.ndarray:
         """Equation (9), for what CheckRabin found."""
         kinds = [step.violated, step.accepted, step.rejected]
         return np.select(kinds, [self.deadlock, self.accepting, self.rejecting], self.other)

@@ -1,217 +1,161 @@
-"""The product of a world and an automaton (Gao et al., Definition 2.9), with violations rolled back.
+"""The transitions of the product of a world and an automaton, with violations rolled back."""
 
-The automaton reads the labels of the state entered, as in Algorithm 2, and the start's labels first.
-"""
-
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, wraps
+from typing import NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from ..compiled import Array, light_kernel
 from ..errors import InputError
-from ..graphs import spans
-from ..logic.automaton import Automaton, Outcome, check_rabin
+from ..graphs import Graph, firsts
 from ..storage.memory import usable_memory
 from ..world.dynamics import Dynamics
-from ..world.world import World
+from .space import MAX_EDGES, ProductSpace, too_large
 
-MAX_PAIRS = 30_000_000
-MAX_EDGES = 30_000_000
-BYTES_PER_EDGE = 300  # At the peak of a whole training, measured on Nav2's warehouse.
-
-
-class Entry(NamedTuple):
-    """What CheckRabin finds on entering world states."""
-
-    product_state: np.ndarray
-    violated: np.ndarray
-    accepted: np.ndarray
-    rejected: np.ndarray
-
-
-@dataclass(frozen=True, eq=False)
-class ProductSpace:
-    """The product states, (world state, automaton state), that the labels allow. It needs no probabilities."""
-
-    world: World
-    automaton: Automaton
-    letter: np.ndarray  # [world states]: the row of `outcome` for each one's labels.
-    outcome: Outcome  # Each array is [letters, automaton states].
-    world_state: np.ndarray  # [size]
-    automaton_state: np.ndarray  # [size]
-    index: np.ndarray  # [world states, automaton states]: the product state, or -1.
-
-    @property
-    def size(self) -> int:
-        return len(self.world_state)
-
-    @property
-    def actions(self) -> int:
-        return len(self.world.actions)
-
-    @cached_property
-    def cell(self) -> np.ndarray:
-        return self.world.encoding.cell(self.world_state)
-
-    @cached_property
-    def valuation(self) -> np.ndarray:
-        return self.world.encoding.valuation(self.world_state)
-
-    @cached_property
-    def stage(self) -> np.ndarray:
-        """[size]: a number for all that a product state has besides its cell, the automaton's state first."""
-        return self.world.encoding.state(self.automaton_state, self.valuation)
-
-    def split_stage(self, stage: int) -> tuple[int, int]:
-        """Its automaton state and valuation."""
-        return self.world.encoding.cell(stage), self.world.encoding.valuation(stage)
-
-    def enter(self, world_state: np.ndarray | int, automaton_state: np.ndarray | int) -> Entry:
-        """A step that finishes the task is accepted, even if it ends no lap."""
-        entry = self._check_rabin(world_state, automaton_state)
-        return entry._replace(accepted=entry.accepted | (self.finished[entry.product_state] & ~entry.violated))
-
-    def _check_rabin(self, world_state: np.ndarray | int, automaton_state: np.ndarray | int) -> Entry:
-        at = self.letter[world_state] * self.automaton.states + automaton_state
-        reached, *flags = (table.ravel()[at] for table in self.outcome)
-        return Entry(self.index.ravel()[world_state * self.automaton.states + reached], *flags)
-
-    @cached_property
-    def first_letter(self) -> Entry:
-        return self.enter(self.world.start_state, self.automaton.initial)
-
-    @property
-    def start(self) -> int:
-        return int(self.first_letter.product_state)
-
-    @property
-    def start_violated(self) -> bool:
-        return bool(self.first_letter.violated)
-
-    def table(self, values: np.ndarray, missing: int = 0) -> np.ndarray:
-        """Spread [size] values over [world states, automaton states]."""
-        table = np.full(self.index.shape, missing, values.dtype)
-        table[self.world_state, self.automaton_state] = values
-        return table
-
-    def gather(self, table: np.ndarray) -> np.ndarray:
-        """The inverse of `table`."""
-        return table[self.world_state, self.automaton_state]
-
-    @cached_property
-    def finished(self) -> np.ndarray:
-        """[size]: where the task is met, and standing still keeps it so whatever the signals do.
-
-        A signal that is a violation wherever the robot is, as under `G !alarm`, gives it nothing to do.
-        A robot that has no way to stand still must also have nothing left to do but avoid violations.
-        """
-        world, automaton_state = self.world, self.automaton_state
-        standing = [
-            self._check_rabin(world.encoding.state(self.cell, each), automaton_state)
-            for each in range(world.valuations)
-        ]
-        can_stand = np.full(world.cells, world.stay is not None)
-        if world.aims is not None:
-            can_stand |= (world.aims == np.arange(world.cells)[:, None]).all(axis=1)
-        letters = [np.unique(each) for each in world.encoding.by_cell(self.letter).T]
-        avoidable = [~self.outcome.violated[each].all(axis=0)[automaton_state] for each in letters]
-        at_risk = np.any([entry.violated & each for entry, each in zip(standing, avoidable, strict=True)], axis=0)
-        finished = np.zeros(self.size, bool)
-        for good in self.automaton.good:
-            nothing_left = _closed(good, self.outcome.automaton_state)[automaton_state]
-            met = good[automaton_state] & (can_stand[self.cell] | nothing_left)
-            met &= ~at_risk
-            finished |= _closed(met, np.array([entry.product_state for entry in standing]))
-        return finished
-
-
-def _closed(members: np.ndarray, successors: np.ndarray) -> np.ndarray:
-    """The largest subset that no successor ([choices, nodes]) leaves."""
-    while (leaving := members & ~members[successors].all(axis=0)).any():
-        members = members & ~leaving
-    return members
-
-
-def build_space(world: World, automaton: Automaton) -> ProductSpace:
-    if world.states * automaton.states > MAX_PAIRS:
-        raise _too_large(world.states * automaton.states, "pairs of world and automaton state", MAX_PAIRS)
-    letters, letter = np.unique(world.letters(automaton.propositions), return_inverse=True)
-    outcome = Outcome(*map(np.array, zip(*(check_rabin(automaton, word) for word in letters), strict=True)))
-    if world.draws_start:
-        letter[world.start_state] = len(letters)
-        nothing = np.zeros(automaton.states, bool)
-        outcome = Outcome(*map(np.vstack, zip(outcome, (np.arange(automaton.states), *[nothing] * 3), strict=True)))
-
-    reachable = np.arange(automaton.states) == automaton.initial
-    while not reachable[successors := outcome.automaton_state[:, reachable]].all():
-        reachable[successors] = True
-    after_letter = np.zeros(outcome.automaton_state.shape, bool)
-    np.put_along_axis(after_letter, successors, True, axis=1)
-    if (fewest_edges := after_letter.sum(axis=1)[letter].sum() * len(world.actions)) > MAX_EDGES:
-        raise _too_large(fewest_edges, "transitions or more", MAX_EDGES)
-    automaton_state, state = np.nonzero(after_letter[letter].T)
-    index = np.full((world.states, automaton.states), -1, np.int32)
-    index[state, automaton_state] = np.arange(len(state))
-    return ProductSpace(world, automaton, letter, outcome, state, automaton_state, index)
+BYTES_PER_EDGE = 130  # At the peak of a whole training, measured on Nav2's warehouse.
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
 class Product:
-    """The transitions between product states. Each array is [edges], sorted by row."""
+    """The transitions between product states. Each array is [edges], in the graph's order."""
 
     space: ProductSpace
-    row: np.ndarray  # action * size + source
-    source: np.ndarray
-    target: np.ndarray
     probability: np.ndarray
+    graph: Graph
     origin: np.ndarray  # The entry of the dynamics that it comes from.
     violated: np.ndarray
     accepted: np.ndarray
     rejected: np.ndarray
 
+    @property
+    def target(self) -> np.ndarray:
+        return self.graph.target
+
     def chance(self, edges: np.ndarray) -> np.ndarray:
         """[actions, size]: how likely each action is to take one of these edges."""
-        shape = self.space.actions, self.space.size
-        return np.bincount(self.row[edges], self.probability[edges], shape[0] * shape[1]).reshape(shape)
+        return self.mean(edges, 1.0)
+
+    def mean(self, edges: np.ndarray, amounts: np.ndarray | float) -> np.ndarray:
+        """[actions, size]: what each action expects of amounts on these edges."""
+        rows, shape = self.graph.row_of(edges), self.graph.shape
+        return (
+            np.bincount(rows, self.probability[edges] * amounts, shape[0] * shape[1])
+            .astype(float, copy=False)
+            .reshape(shape)
+        )
+
+    def enters(self, states: np.ndarray) -> np.ndarray:
+        """[edges]: those that lead into these states ([size])."""
+        return self.graph.into(states)
 
     @cached_property
     def tried(self) -> np.ndarray:
         """[actions, size]: the actions whose outcomes are known."""
-        return np.bincount(self.row, minlength=self.space.actions * self.space.size).reshape(-1, self.space.size) > 0
+        return self.graph.lengths.reshape(self.graph.shape) > 0
+
+
+def qualitative(analysis: Callable[[Product], T]) -> Callable[[Product], T]:
+    """Remember an analysis that reads no probability, for every product with the same graph."""
+    found = WeakKeyDictionary[Graph, T]()
+
+    @wraps(analysis)
+    def recall(product: Product) -> T:
+        if product.graph not in found:
+            found[product.graph] = analysis(product)
+        return found[product.graph]
+
+    return recall
+
+
+class _Support(NamedTuple):
+    """All of a product that depends only on which outcomes are possible, and on the signals."""
+
+    outcomes: tuple[np.ndarray, ...]  # That it was built from.
+    share: np.ndarray | None  # [edges]: the chance of the signals' new values.
+    graph: Graph
+    origin: np.ndarray
+    flags: tuple[np.ndarray, ...]
+
+
+_LAST_SUPPORT = WeakKeyDictionary[ProductSpace, _Support]()
 
 
 def build_product(space: ProductSpace, dynamics: Dynamics) -> Product:
+    """It shares its graph with the space's last product, if the same outcomes are possible."""
+    support, outcomes = _LAST_SUPPORT.get(space), (dynamics.state_action, dynamics.next_cell, dynamics.flips)
+    if support is None or not all(map(np.array_equal, support.outcomes, outcomes)):
+        support = _LAST_SUPPORT[space] = _Support(outcomes, *_transitions(space, dynamics))
+    probability = dynamics.probability[support.origin]
+    if support.share is not None:
+        probability *= support.share
+    return Product(space, probability, support.graph, support.origin, *support.flags)
+
+
+def _transitions(
+    space: ProductSpace, dynamics: Dynamics
+) -> tuple[np.ndarray | None, Graph, np.ndarray, tuple[np.ndarray, ...]]:
     world = space.world
-    outcomes = np.bincount(dynamics.state_action, minlength=world.cells * space.actions)
-    cell = space.cell
-    if (edges := outcomes.reshape(world.cells, -1).sum(axis=1)[cell].sum() * world.valuations) > MAX_EDGES:
-        raise _too_large(edges, "transitions", MAX_EDGES)
+    outcomes = np.bincount(dynamics.state_action, minlength=world.cells * space.actions).reshape(world.cells, -1)
+    live = ~world.pockets(dynamics.state_action, dynamics.next_cell)
+    edges = require_room(space, outcomes.sum(axis=1) * live)
+    first, target, origin = np.zeros(space.actions * space.size + 1, np.int32), *np.empty((2, edges), np.int32)
+    share, flags = np.empty(edges if world.signals else 0), tuple(np.empty((3, edges), bool))
+    _fill(
+        (firsts(outcomes.ravel()), dynamics.next_cell.astype(np.int32, copy=False), dynamics.flips.ravel(), live),
+        (space.cell, space.valuation, space.automaton_state, space.finished, space.letter, space.index.ravel()),
+        tuple(table.ravel() for table in space.outcome),
+        (first, target, origin, share, *flags),
+    )
+    target, origin, share, *kept = (each[: first[-1]] for each in (target, origin, share, *flags))
+    return share if world.signals else None, Graph(space.size, first, target), origin, tuple(kept)
+
+
+@light_kernel
+def _fill(motion: Array, states: Array, outcome: Array, edges: Array) -> None:
+    """Each outcome of each action splits into an edge for each valuation of the signals that can follow it."""
+    (outcomes, next_cell, flips, live), (reached, violates, accepts, rejects) = motion, outcome
+    cell, valuation, automaton_state, finished, letter, index = states
+    first, target, origin, shares, violated, accepted, rejected = edges
+    actions, valuations, signals = (
+        (len(outcomes) - 1) // len(live),
+        len(letter) // len(live),
+        len(flips) // len(live) // 2,
+    )
+    automaton_states, edge = len(index) // len(letter), 0
+    for action in range(actions):
+        for state in range(len(cell)):
+            move = cell[state] * actions + action
+            for entry in range(outcomes[move], outcomes[move + live[cell[state]]]):
+                for after in range(valuations):
+                    share = 1.0
+                    for bit in range(signals):
+                        was_on = valuation[state] >> bit & 1
+                        flip = flips[2 * (bit * len(live) + next_cell[entry]) + was_on]
+                        share *= 1 - flip if after >> bit & 1 == was_on else flip
+                    if share:
+                        world_state = next_cell[entry] * valuations + after
+                        at = letter[world_state] * automaton_states + automaton_state[state]
+                        target[edge], origin[edge] = index[world_state * automaton_states + reached[at]], entry
+                        violated[edge], rejected[edge] = violates[at], rejects[at]
+                        accepted[edge] = accepts[at] or (finished[target[edge]] and not violates[at])
+                        if signals:
+                            shares[edge] = share
+                        edge += 1
+            first[action * len(cell) + state + 1] = edge
+
+
+def require_room(space: ProductSpace, outcomes: np.ndarray) -> int:
+    """The most edges that a product can have with so many outcomes in each cell. It refuses too many."""
+    edges = int(outcomes[space.cell].sum()) * space.world.valuations
+    if edges > MAX_EDGES:
+        raise too_large(edges, "transitions", MAX_EDGES)
     if (needed := edges * BYTES_PER_EDGE) > (memory := usable_memory()):
         raise InputError(
             f"with this world it makes {edges:,} transitions, which would take about {needed / 1e9:.1f} GB to train, "
             f"and this machine has {memory / 1e9:.1f} GB. Use a larger world.cell_size, or split the task"
         )
-    state_action = (cell * space.actions + np.arange(space.actions)[:, None]).ravel()
-    origin = spans((np.cumsum(outcomes) - outcomes)[state_action], outcomes[state_action])
-    row = np.repeat(np.arange(len(state_action)), outcomes[state_action])
-    probability, state = dynamics.probability[origin], world.encoding.state(dynamics.next_cell[origin])
-    for bit, flips in enumerate(dynamics.flips):
-        # Each edge splits in two: the signal is off after it, or on.
-        was_on = space.valuation[row % space.size] >> bit & 1
-        flip = flips[dynamics.next_cell[origin], was_on]
-        on = np.where(was_on, 1 - flip, flip)
-        share = np.stack([1 - on, on], axis=1)
-        edge, is_on = np.nonzero(share)
-        row, origin = row[edge], origin[edge]
-        probability, state = probability[edge] * share[edge, is_on], state[edge] | is_on << bit
-    source = row % space.size
-    target, *flags = space.enter(state, space.automaton_state[source])
-    return Product(space, row, source, target.astype(np.intp), probability, origin, *flags)
-
-
-def _too_large(amount: int, what: str, limit: int) -> InputError:
-    return InputError(
-        f"with this world it makes {amount:,} {what}, and the limit is {limit:,}. "
-        "Use a larger world.cell_size, or split the task"
-    )
+    return edges

@@ -2,19 +2,23 @@
 
 import numpy as np
 
-from .end_components import leads_to
-from .mdp import Layer, stack
+from .mdp import Events, Layer, stack
 from .product import Product
 from .solvers.policy_iteration import solve
+
+CERTAIN = 1 - 1e-7  # No policy can beat this by more than the verdict's precision.
 
 
 def best_chance(product: Product, arrived: np.ndarray, guess: np.ndarray) -> float:
     """The highest probability, over all policies, of taking one of these edges before any violation."""
-    safe, arrivals = ~product.violated, np.zeros(product.space.size, bool)
-    arrivals[product.source[arrived & safe]] = True
-    possible = leads_to(product, arrivals, safe)
-    if product.space.start_violated or not possible[product.space.start]:
+    graph, start, arrived = product.graph, product.space.start, arrived & ~product.violated
+    if product.space.start_violated or not arrived.any():
         return 0.0
-    going_on = safe & ~arrived & possible[product.target]
-    mdp = stack(product, Layer(possible, product.tried, 1.0 * (arrived & safe), 1.0 * going_on, 0))
-    return min(1.0, float(solve(mdp, guess[mdp.product_state]).values[possible[: product.space.start].sum()]))
+    moving = ~product.violated & ~arrived
+    states = graph.leading_to(graph.source_of(arrived), moving) & graph.reached_from(start, moving)
+    if not states[start]:
+        return 0.0
+    edge = np.flatnonzero(graph.per_edge(states) & ~(moving & states[product.target]))
+    ends = Events(edge, 1.0 * arrived[edge], np.zeros(len(edge)), product.target[edge])
+    mdp, first = stack(product, Layer(states, product.tried, 0, 1, ends, 0)), states[:start].sum()
+    return min(1.0, float(solve(mdp, guess[mdp.product_state], enough=(first, CERTAIN)).values[first]))

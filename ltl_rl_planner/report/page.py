@@ -1,5 +1,6 @@
 """The report, as one self-contained HTML page. The browser draws the maps, so training does not wait for them."""
 
+from base64 import b64encode
 from pathlib import Path
 
 import jinja2
@@ -15,11 +16,14 @@ def render(scene: Scene, verdict: Verdict, curve: list[CurvePoint], training: st
     world, grid = scene.world, scene.world.grid
     data = {
         "shape": grid.free.shape,
-        "places": grid.places.tolist(),
+        "free": _packed(grid.free),
         "start": world.start,
         "regions": [[scene.colours[name], np.flatnonzero(cells).tolist()] for name, cells in world.regions.items()],
         "views": [
-            {"actions": view.actions.tolist(), "risk": np.log10(view.risk.clip(10.0**-RISK_DECADES)).round(1).tolist()}
+            {
+                "actions": _packed(view.actions),
+                "risk": _packed((10 * np.log10(view.risk.clip(10.0**-RISK_DECADES))).round()),
+            }
             for view in scene.views
         ],
         "decades": RISK_DECADES,
@@ -31,3 +35,8 @@ def render(scene: Scene, verdict: Verdict, curve: list[CurvePoint], training: st
     )
     words = {"headline": headline(verdict), "table": table(verdict), "remarks": remarks(verdict), "training": training}
     return template.render(scene=scene, verdict=verdict, data=data, **words)
+
+
+def _packed(numbers: np.ndarray) -> str:
+    """Signed bytes, in Base64."""
+    return b64encode(numbers.astype(np.int8).tobytes()).decode()

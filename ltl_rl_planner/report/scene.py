@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..analysis.chain import Chain, build_chain
-from ..graphs import reached_from
-from ..planning.product import Product, ProductSpace
+from ..planning.product import Product
+from ..planning.space import ProductSpace
 from ..policy.table import Policy
 from ..world.world import GridWorld
 
@@ -47,7 +47,7 @@ class Scene:
     run: list[Moment]
     states: list[tuple[int, bool]]  # The automaton's states that are drawn, and whether each is accepting.
     arcs: list[Arc]
-    has_laps: bool
+    has_laps: bool = True
 
     @property
     def horizon(self) -> str:
@@ -64,7 +64,7 @@ class Scene:
         }
 
 
-def build_scene(product: Product, policy: Policy, has_laps: bool) -> Scene:
+def build_scene(product: Product, policy: Policy) -> Scene:
     space, world = product.space, product.space.world.as_grid()
     actions = space.gather(policy.actions)
     chain = build_chain(product, actions, everywhere=True)
@@ -72,7 +72,7 @@ def build_scene(product: Product, policy: Policy, has_laps: bool) -> Scene:
     stage = space.stage
     states_run, edges = _run(chain, space)
     # The stages of the run come first, in its order, and then the others that the start leads to.
-    reachable = stage[reached_from(chain.size, chain.source, chain.target, chain.start)]
+    reachable = stage[chain.graph.reached_from(chain.start)]
     stages = list(dict.fromkeys([*stage[states_run].tolist(), *np.unique(reachable).tolist()]))
     shown = {each: at for at, each in enumerate(stages[: min(MOST_VIEWS, max(1, MOST_CELLS_IN_VIEWS // world.cells))])}
     views, risks = [], space.table(risk)
@@ -95,12 +95,12 @@ def build_scene(product: Product, policy: Policy, has_laps: bool) -> Scene:
     ]
     drawn = list(dict.fromkeys(space.split_stage(each)[0] for each in stages))[:MOST_STATES_DRAWN]
     states = [(each, bool(space.automaton.lap[each])) for each in drawn]
-    return Scene(policy.formula, world, views, len(stages) - len(shown), run, states, _arcs(space, drawn), has_laps)
+    return Scene(policy.formula, world, views, len(stages) - len(shown), run, states, _arcs(space, drawn))
 
 
 def _run(chain: Chain, space: ProductSpace) -> tuple[list[int], list[int]]:
     """The states and edges of one seeded run, of two laps."""
-    random, first = np.random.default_rng(0), np.searchsorted(chain.source, np.arange(chain.size + 1))
+    random, first = np.random.default_rng(0), chain.graph.first
     states_run, edges, laps = [chain.start], list[int](), 0
     while laps < 2 and len(edges) < LONGEST_RUN and chain.acting[here := states_run[-1]] and not space.finished[here]:
         chances = chain.probability[first[here] : first[here + 1]].cumsum()

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..graphs import reached_from
-from ..planning.product import Product, ProductSpace
+from ..planning.product import Product
+from ..planning.space import ProductSpace
 
 
 def asks_nothing(space: ProductSpace) -> bool:
@@ -30,36 +30,35 @@ def why_impossible(product: Product, on_map: bool = False) -> str | None:
         labels = " and ".join(sorted(world.labels(world.start_state))) or "nothing"
         return f"the start {world.describe(world.start)}, where {labels} holds, already violates it"
 
-    safe = ~product.violated
-    reached = reached_from(space.size, product.source[safe], product.target[safe], space.start)
+    graph, safe = product.graph, ~product.violated
+    reached = graph.reached_from(space.start, safe)
     for good, bad in zip(
         automaton.good[:, space.automaton_state], automaton.bad[:, space.automaton_state], strict=True
     ):
-        kept = safe & (reached & ~bad)[product.source]
-        source, target = product.source[kept], product.target[kept]
+        kept = safe & graph.per_edge(reached & ~bad)
         # The good states from which one is reached again and again.
-        while (lasting := good & _precedes(space.size, source, target, good)).sum() < good.sum():
+        while (lasting := good & _precedes(product, kept, good)).sum() < good.sum():
             good = lasting
         if good.any():
             return None
 
-    anyhow = reached_from(space.size, product.source, product.target, space.start)
-    if walled_off := _never_held(product, anyhow, anyhow[product.source]):
+    anyhow = graph.reached_from(space.start)
+    if walled_off := _never_held(product, anyhow, graph.per_edge(anyhow)):
         hint = ". If coarse cells have closed the way, use a smaller world.cell_size" if on_map else ""
         return f"no run satisfies it: the robot cannot get from the start to {walled_off}{hint}"
-    if cut_off := _never_held(product, reached, reached[product.source]):
+    if cut_off := _never_held(product, reached, graph.per_edge(reached)):
         return f"no run satisfies it: the robot cannot get to {cut_off} without violating it"
     return "no run in this world satisfies it: its parts cannot all be met on this layout"
 
 
-def _precedes(size: int, source: np.ndarray, target: np.ndarray, states: np.ndarray) -> np.ndarray:
-    return reached_from(size, target, source, source[states[target]])
+def _precedes(product: Product, edges: np.ndarray, states: np.ndarray) -> np.ndarray:
+    return product.graph.leading_to(product.graph.source_of(edges & product.enters(states)), edges)
 
 
 def _never_held(product: Product, states: np.ndarray, edges: np.ndarray) -> str:
     """The formula's labels that hold neither in these states nor at the ends of these edges."""
     space = product.space
-    seen = space.world_state[np.union1d(np.flatnonzero(states), product.target[edges])]
+    seen = space.world_state[states | (np.bincount(product.target[edges], minlength=space.size) > 0)]
     return " or ".join(
         f"'{name}'"
         for name in space.automaton.propositions

@@ -20,7 +20,7 @@ from .params_file import Recipient
 from .reader import find_task, read_settings
 from .schema import RegionSettings, Settings, WorldSettings
 
-MAX_STATES = 500_000
+MAX_STATES = 5_000_000
 MAX_REGIONS = 500
 
 
@@ -30,9 +30,13 @@ class Site:
     settings: Settings
     world: GridWorld
     slip: Slip
-    dynamics: Dynamics
+    flips: np.ndarray  # As in Dynamics.
     shapes: Mapping[str, np.ndarray]  # The outlines of the regions given in metres.
     skipped_sections: Sequence[str]  # Those of the file that are for other nodes or robots.
+
+    @cached_property
+    def dynamics(self) -> Dynamics:
+        return slippery(self.world, self.slip, self.flips)
 
     def grown(self, names: Collection[str]) -> GridWorld:
         """The world with these regions grown by the robot's radius, where they are given in metres."""
@@ -93,7 +97,7 @@ def load_site(files: Sequence[str | Path], overrides: Mapping[str, Any], recipie
         if settings.world.slip_from:
             with blame("world.slip_from"):
                 slip = estimate_slip(world, Experience.load(settings.world.slip_from, world))
-    return Site(source, settings, world, slip, slippery(world, slip, flips), shapes, skipped)
+    return Site(source, settings, world, slip, flips, shapes, skipped)
 
 
 def _floor(settings: WorldSettings) -> tuple[Grid, Layout]:

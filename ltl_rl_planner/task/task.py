@@ -14,10 +14,12 @@ from ..logic.composition import compose
 from ..logic.conjuncts import Conjuncts, Ordering
 from ..logic.translate import Translation, read_hoa, translate
 from ..planning.prices import Prices, Rewards
-from ..planning.product import Product, ProductSpace, build_product, build_space
+from ..planning.product import Product, build_product, require_room
+from ..planning.space import ProductSpace, build_space
 from ..policy.table import Policy
 from ..registry import OBJECTIVES
 from ..world.dynamics import Dynamics
+from ..world.slip import count_outcomes
 from ..world.world import World, fingerprint
 from .decomposition import fit_to_world, planned_signals, restrictions
 from .feasibility import why_impossible
@@ -26,6 +28,7 @@ from .reader import read_automaton, typed_formula
 from .schema import LearningSettings
 from .site import Site, load_site
 
+_LARGE_WORLD = 400_000  # States. The dynamics of more take so much memory that the product is sized up before them.
 _TRAP = 100  # In violations: the price of a trap, which ends the run, where a violation does not.
 
 
@@ -146,7 +149,7 @@ def task_at(site: Site) -> Task:
     """The task that a site's settings ask for."""
     settings = site.settings
     with blame(site.source):
-        task = _task(settings, site.world, site.dynamics)
+        task = _task(settings, site.world, None)
         forbidden = task.automaton.forbidden(site.shapes)
         for name in site.shapes.keys() & task.automaton.propositions:
             if name not in forbidden and not site.world.regions[name].any():
@@ -154,12 +157,16 @@ def task_at(site: Site) -> Task:
                     f"regions.{name}: it covers no free cell. Move it clear of obstacles by the robot's radius, "
                     "or use a smaller world.cell_size"
                 )
-        return _feasible(replace(task, world=site.grown(forbidden)), on_map=bool(settings.world.map))
+        task = replace(task, world=site.grown(forbidden))
+        if task.world.states > _LARGE_WORLD:
+            with blame("formula"):
+                require_room(task.space, count_outcomes(site.world, site.slip))
+        return _feasible(_in_a_possible_order(replace(task, dynamics=site.dynamics)), on_map=bool(settings.world.map))
 
 
 def task_in(world: World, dynamics: Dynamics | None, settings: LearningSettings) -> Task:
     """A task in a world that no file describes."""
-    return _feasible(_task(settings, world, dynamics))
+    return _feasible(_in_a_possible_order(_task(settings, world, dynamics)))
 
 
 def _composes(settings: LearningSettings) -> bool:
@@ -172,11 +179,14 @@ def _task(settings: LearningSettings, world: World, dynamics: Dynamics | None) -
         with blame("formula"):
             automaton = compose(conjuncts := fit_to_world(conjuncts, world))
     signals = planned_signals(conjuncts, world)
-    task = Task(
+    return Task(
         settings, formula, automaton, world, dynamics, world.fingerprint, typed_formula(settings), conjuncts, signals
     )
-    if dynamics is not None and task.order[0] and why_impossible(task.true_product):
-        return task.best_order(dynamics)[0]  # The formula, or a goal that is a trap, rules out some orders.
+
+
+def _in_a_possible_order(task: Task) -> Task:
+    if task.dynamics is not None and task.order[0] and why_impossible(task.true_product):
+        return task.best_order(task.dynamics)[0]  # The formula, or a goal that is a trap, rules out some orders.
     return task
 
 

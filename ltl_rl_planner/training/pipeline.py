@@ -3,21 +3,24 @@
 import time
 from collections.abc import Callable
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from ..analysis.verdict import Verdict, estimate, evaluate
+from ..analysis.verdict import estimate, judge, start_optimum
 from ..analysis.wording import has_laps
 from ..errors import InputError
 from ..learning.greedy import greedy
 from ..learning.learner import Learned, Learner, TrainingCallbacks, find_learner
-from ..planning.objectives import find_objective
+from ..planning.objectives import find_objective, plan
 from ..planning.objectives.base import Objective, Plan
 from ..policy.table import Policy
+from ..progress import Jobs, Progress, stage
 from ..report.curve import learning_curve
 from ..report.scene import build_scene
-from ..sampling.exploration import Evidence, Explorer, Progress, Sampler
+from ..sampling.exploration import Explorer, Sampler
+from ..sampling.pooling import Estimate
 from ..task.task import Task, load_task
 from ..world.experience import Experience
 from ..world.simulator import Simulator
@@ -26,6 +29,7 @@ from .result import Result
 from .support import thin_cells, unsupported
 
 TRIES_BUDGET = 1_000_000  # For each state-action, on average, unless the task sets a budget. It is rarely reached.
+_SOLVES = 14  # About how many linear solves of the whole product a stage takes, for its progress.
 _ORDER_NOISE = 10  # A risky lap's cost is taken to be uncertain by this share, over the square root of the tries.
 _ORDER_TRIES = 2**18  # That is then 2%, and the loss from a wrong order far less.
 
@@ -53,41 +57,54 @@ def train(
     if checkpointer.note:
         tell(checkpointer.note)
 
-    task, evidence = _sample(task, experience, sampler, checkpointer, progress)
-    objective = evidence.plan.objective
-    learned = _learn(task, learner, evidence.plan, checkpointer, progress)
-    actions, tie_breaking_share = greedy(objective, learned.costs)
-    policy = _policy(task, objective, actions)
-    seconds = time.perf_counter() - started
-    progress("judging", 0.0)
-    verdict = _judge(task, policy, evidence, actions, exact=task.dynamics is not None and samples_motion)
+    exact = task.dynamics is not None and samples_motion
+    with Jobs() as jobs:
+        with stage(progress, "sampling", _SOLVES * task.space.size):
+            task, explorer = _explore(task, experience, sampler, checkpointer)
+            optimum = start_optimum(task, task.settings.objective, jobs) if exact else None
+            evidence = explorer.settle(partial(_plan, task), task.settings.training.seed)
+        learned = _learn(task, learner, evidence.plan, checkpointer, progress)
+        actions, tie_breaking_share = greedy(evidence.plan.objective, learned.costs)
+        policy = _policy(task, evidence.plan.objective, actions)
+        seconds, sampled = time.perf_counter() - started, evidence.experience
+
+        with stage(progress, "judging", _SOLVES * task.space.size / 2):
+            doubts = unsupported(task, evidence, actions, exact)
+            curve = learning_curve(evidence.plan.objective, learned.curve)
+            # Where a world is no grid, a sampler leaves out only the moves and states that are not to be had.
+            thin = thin_cells(task.world, evidence) if task.world.grid or not samples_motion else []
+            product = task.true_product if exact else evidence.plan.objective.product
+            scene = jobs.start(build_scene, product, policy) if task.world.grid else None
+            if optimum:
+                del evidence, explorer  # The verdict needs their memory.
+                verdict = judge(task, policy, optimum, jobs)
+            else:
+                verdict = estimate(task, policy, evidence)
+            shown = replace(jobs.result(scene), has_laps=has_laps(verdict)) if scene else None
+    verdict = replace(verdict, shortfall=verdict.shortfall or doubts)
+    policy = replace(policy, shortfall=verdict.shortfall)
 
     summary = {
         "formula": task.formula,
-        "objective": objective.name,
+        "objective": policy.objective,
         "learner": task.settings.chosen_learner,
         "seed": task.settings.training.seed,
-        "samples": evidence.experience.samples - (experience.samples if experience else 0),
+        "samples": sampled.samples - (experience.samples if experience else 0),
         "train_seconds": seconds,
         "training_fingerprint": checkpointer.training,
         "checkpoint": checkpointer.note,
         "tie_breaking_share": tie_breaking_share,
         **learned.notes,
         "verdict": asdict(verdict),
-        # Where a world is no grid, a sampler leaves out only the moves and states that are not to be had.
-        "thin_cells": thin_cells(task.world, evidence.experience) if task.world.grid or not samples_motion else [],
+        "thin_cells": thin,
     }
-    progress("judging", 1.0)
-    policy, curve = replace(policy, shortfall=verdict.shortfall), learning_curve(objective, learned.curve)
-    product = task.true_product if verdict.exact else objective.product
-    scene = build_scene(product, policy, has_laps(verdict)) if task.world.grid else None
-    return Result(policy, verdict, evidence.experience, summary, learned.weights, curve, scene)
+    return Result(policy, verdict, sampled, summary, learned.weights, curve, shown)
 
 
-def _sample(
-    task: Task, given: Experience | None, sampler: Sampler | None, checkpointer: Checkpointer, progress: Progress
-) -> tuple[Task, Evidence]:
-    """Gather experience until it settles the order of the goals and the choice of actions, and plan on it."""
+def _explore(
+    task: Task, given: Experience | None, sampler: Sampler | None, checkpointer: Checkpointer
+) -> tuple[Task, Explorer]:
+    """Gather experience until it settles the order of the goals."""
     settings, world, so_far = task.settings.training, task.world, checkpointer.experience
     simulator = Simulator(world, task.dynamics, settings.seed) if task.dynamics else None
     flips = simulator.sample_flips() if simulator else np.zeros((0, 0, 2))
@@ -97,28 +114,26 @@ def _sample(
             sampler = Simulator(world, task.dynamics, np.random.default_rng([settings.seed, so_far.samples]))
     budget = settings.sample_budget or TRIES_BUDGET * world.cells * len(world.actions)
     left = 0 if checkpointer.sampled else budget - (so_far.samples - (given.samples if given else 0))
-    explorer = Explorer(world, so_far, sampler, left, checkpointer.keep_experience)
     objective = find_objective(task.settings.objective)
-    progress("sampling", 0.0)
-    tries = explorer.sample_evenly(objective.sampling)
+    explorer = Explorer(world, objective.sampling, so_far, flips, sampler, left, checkpointer.keep_experience)
+    tries = explorer.sample_evenly()
     if not explorer.experience.samples:
         raise InputError("there are no samples to learn from. Give experience, or a larger training.sample_budget")
-    task = task.in_order(*checkpointer.order) if checkpointer.order else _choose_order(task, explorer, flips, tries)
+    task = task.in_order(*checkpointer.order) if checkpointer.order else _choose_order(task, explorer, tries)
     checkpointer.order = task.order
-
-    def planner(experience: Experience, guess: np.ndarray | None) -> Plan:
-        product = task.product_in(experience.estimate(world, flips))
-        return objective.plan(product, task.prices, experience.tries(world), guess)
-
-    return task, explorer.settle(objective.sampling, planner, settings.seed, progress)
+    return task, explorer
 
 
-def _choose_order(task: Task, explorer: Explorer, flips: np.ndarray, tries: int) -> Task:
+def _plan(task: Task, model: Estimate, guess: np.ndarray | None) -> Plan:
+    return plan(task.product_in(model.dynamics), task.settings.objective, task.prices, model.tries, guess)
+
+
+def _choose_order(task: Task, explorer: Explorer, tries: int) -> Task:
     """Sample more for as long as noise could hide a better order."""
     while True:
-        ordered, ordering = task.best_order(explorer.experience.estimate(task.world, flips))
+        ordered, ordering = task.best_order(explorer.estimate.dynamics)
         clear, tries = ordering.lead > _ORDER_NOISE / tries**0.5, 16 * tries
-        if clear or tries > min(_ORDER_TRIES, explorer.most_even) or not explorer.top_up(tries):
+        if clear or tries > min(_ORDER_TRIES, explorer.most_even) or not explorer.raise_evenly(tries):
             return ordered
 
 
@@ -146,8 +161,3 @@ def _policy(task: Task, objective: Objective, actions: np.ndarray) -> Policy:
         settings_fingerprint=task.settings_fingerprint,
         order=task.order if task.conjuncts else None,
     )
-
-
-def _judge(task: Task, policy: Policy, evidence: Evidence, actions: np.ndarray, exact: bool) -> Verdict:
-    verdict = evaluate(task, policy) if exact else estimate(task, policy, evidence.plan, evidence.experience)
-    return replace(verdict, shortfall=verdict.shortfall or unsupported(task, evidence, actions, exact))

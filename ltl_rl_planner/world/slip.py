@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import InputError
-from .dynamics import Dynamics, merge
+from .dynamics import Dynamics
 from .experience import Experience
+from .motion import WAYS, among_walls, uniform_motion, ways
 from .world import GridWorld
 
 # How a miss is shared among the moves ahead, to the right, back and to the left.
 _MISSES = {"others": [0, 1 / 3, 1 / 3, 1 / 3], "sideways": [0, 1 / 2, 0, 1 / 2]}
 _UNEXPLAINED = 1e-3  # The share of misses that neither kind of slip accounts for, such as diagonal ones.
-_CELLS_AT_ONCE = 50_000  # Merging takes several times the memory of its result.
 
 
 class Slip(NamedTuple):
@@ -25,18 +25,20 @@ def _missed(kind: str) -> np.ndarray:
     return np.array([np.roll(_MISSES[kind], turns) for turns in range(4)])
 
 
+def _made(world: GridWorld, slip: Slip) -> np.ndarray:
+    made, hit = np.eye(len(world.actions), WAYS), slip.execution_probability
+    made[:4, :4] = hit * np.eye(4) + (1 - hit) * _missed(slip.kind)
+    return made
+
+
 def slippery(world: GridWorld, slip: Slip, flips: np.ndarray) -> Dynamics:
     """A grid in which the commanded move is made with the execution probability. STAY never slips."""
-    actions, hit = len(world.actions), slip.execution_probability
-    made = np.eye(actions)
-    made[:4, :4] = hit * np.eye(4) + (1 - hit) * _missed(slip.kind)
-    commanded, outcome = np.nonzero(made)
-    parts = []
-    for cells in np.array_split(np.arange(world.cells), 1 + world.cells // _CELLS_AT_ONCE):
-        entries = cells[:, None] * actions + commanded, world.aims[cells][:, outcome], made[commanded, outcome]
-        parts.append(merge(*(each.ravel() for each in np.broadcast_arrays(*entries))))
-    state_action, next_cell, probability = map(np.concatenate, zip(*parts, strict=True))
-    return Dynamics(state_action, next_cell, probability, flips)
+    return uniform_motion(world, _made(world, slip), flips)
+
+
+def count_outcomes(world: GridWorld, slip: Slip) -> np.ndarray:
+    """[cells]: how many entries those dynamics have for each, without building them."""
+    return np.count_nonzero(among_walls(_made(world, slip)), axis=(1, 2))[ways(world)[1]]
 
 
 def estimate_slip(world: GridWorld, experience: Experience) -> Slip:

@@ -9,8 +9,9 @@ from functools import cached_property
 import numpy as np
 
 from ..errors import InputError
+from ..graphs import Graph, firsts
 from .encoding import StateEncoding
-from .grid import Grid
+from .grid import MOVES, Grid
 
 
 def fingerprint(*parts: object) -> str:
@@ -95,6 +96,25 @@ class World:
             if name in self.names:  # A signal that was left out never holds.
                 letters |= self.holds(name).astype(np.int64) << bit
         return letters
+
+    def pockets(self, state_action: np.ndarray, next_cell: np.ndarray) -> np.ndarray:
+        """[cells]: the parts of a grid with neither the start nor a region, which none of these moves enters."""
+        part, pocket = self._parts
+        if pocket.any():
+            source, target = part[state_action // len(self.actions)], part[next_cell]
+            jumps = source != target
+            pocket = ~Graph.of(len(pocket), source[jumps], target[jumps]).reached_from(~pocket)
+        return pocket[part]
+
+    @cached_property
+    def _parts(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each cell's number among the parts that walls keep apart, and for each part, whether it is a pocket."""
+        if self.grid is None:
+            return np.zeros(self.cells, int), np.zeros(1, bool)
+        beside = self.grid.neighbours(tuple(MOVES)[:4]).astype(np.int32)
+        part = Graph(self.cells, firsts(np.full(self.cells, 4)), beside.ravel()).components()
+        used = np.logical_or.reduce([np.arange(self.cells) == self.start, *self.regions.values()])
+        return part, np.bincount(part, used) == 0
 
     def describe(self, cell: int) -> str:
         return f"state {cell}" if self.grid is None else str(self.grid.places[cell].tolist())

@@ -65,7 +65,7 @@ def test_it_never_aims_at_a_violation_when_a_move_elsewhere_is_no_riskier(tmp_pa
 def can_finish_cleanly(product):
     can = np.zeros(product.space.size, bool)
     for _ in range(product.space.size):
-        can[product.source[~product.violated & (product.accepted | can[product.target])]] = True
+        can[product.graph.source_of(~product.violated & (product.accepted | can[product.target]))] = True
     return can
 
 

@@ -114,8 +114,8 @@ def test_an_impossible_task_is_refused_with_the_reason_unless_it_is_soft(tmp_pat
 
 
 def test_too_many_states_are_refused(tmp_path):
-    with pytest.raises(InputError, match="limit is 500,000"):
-        make_task(tmp_path, "true", [". " * 100] * 100, signals={f"s{bit}": {} for bit in range(6)})
+    with pytest.raises(InputError, match="limit is 5,000,000"):
+        make_task(tmp_path, "true", [". " * 300] * 300, signals={f"s{bit}": {} for bit in range(6)})
 
 
 def test_null_is_no_file_and_a_count_may_have_an_exponent(tmp_path):

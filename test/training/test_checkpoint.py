@@ -78,7 +78,7 @@ def test_steps_that_were_halved_stay_halved(tmp_path, monkeypatch):
 
 def test_sampling_goes_on_with_fresh_draws_and_what_is_left_of_its_budget(tmp_path):
     task = load_task("case2", {"learner": "model_based", "training.sample_budget": 60_000})
-    saved = Experience.checked(interrupt(task, tmp_path, "sampling", 3), task.world)
+    saved = Experience.checked(interrupt(task, tmp_path, "sampling", 20), task.world)
     resumed = train(task, checkpoints=tmp_path)
     assert 20_000 < saved.samples < resumed.summary["samples"] <= 60_000
     assert (resumed.experience.tries(task.world) >= saved.tries(task.world)).all()

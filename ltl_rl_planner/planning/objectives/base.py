@@ -7,16 +7,14 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from ..end_components import leads_to
 from ..mdp import GIVE_UP, SparseMDP
 from ..prices import Prices
 from ..product import Product
-from ..solvers.policy_iteration import Solution, solve
+from ..solvers.policy_iteration import SLACK, Solution, solve
 
 if TYPE_CHECKING:
     from ...analysis.metrics import Best, Metrics
 
-SOLVER_SLACK = 1e-7  # For values in steps or rewards. Values that are probabilities are solved in full.
 Array = Any  # Of NumPy, or of the library passed with it.
 
 
@@ -27,6 +25,7 @@ class SamplingConfig(NamedTuple):
     unseen: float  # Even sampling goes on while outcomes seen just once are more than this share of all.
     route_tries: int  # Of the state-actions on a route that a probability rests on.
     growth: float  # Of the precision, in each round. More takes more samples, and fewer solves.
+    pools: bool  # Whether a large grid's like cells share their samples.
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,26 +73,25 @@ class Objective(ABC):
         """The inverse of `costs`."""
         return -costs
 
-    def solved(self, guess: np.ndarray | None, noise: float = 0.0) -> "Plan":
-        """`noise` is a gain in steps that is not worth seeking."""
+    def solved(self, guess: np.ndarray | None) -> "Plan":
         first_guess = None if guess is None else guess[self.mdp.product_state]
-        return Plan(self, solve(self.mdp, first_guess, *(() if self.chances else (SOLVER_SLACK, noise))))
+        return Plan(self, solve(self.mdp, first_guess, 0 if self.chances else SLACK))
 
     @cached_property
     def mdp_state_of(self) -> np.ndarray:
         """[product states]: the state of the MDP whose action each takes, or -1."""
         mdp_state_of = np.full(self.product.space.size, -1)
-        product_states, first = np.unique(self.mdp.product_state, return_index=True)
-        mdp_state_of[product_states] = first
+        mdp_state_of[self.mdp.product_state[::-1]] = np.arange(self.mdp.size)[::-1]  # The first is written last.
         return mdp_state_of
 
     def product_policy(self, actions: np.ndarray) -> np.ndarray:
         """[product states]: a MDP's policy, with the least risky action wherever it gives up; -1 if none is known."""
         product = self.product
-        risk = np.where(self.permitted, product.chance(product.violated), np.inf)
-        last_safest = len(risk) - 1 - risk[::-1].argmin(axis=0)  # STAY is a grid's last action.
         chosen = np.append(actions, GIVE_UP)[self.mdp_state_of]
-        return np.where(chosen != GIVE_UP, chosen, np.where(self.permitted.any(axis=0), last_safest, -1))
+        idle = np.flatnonzero((chosen == GIVE_UP) & self.permitted.any(axis=0))
+        risk = np.where(self.permitted[:, idle], product.chance(product.violated)[:, idle], np.inf)
+        chosen[idle] = len(risk) - 1 - risk[::-1].argmin(axis=0)  # The last of the safest: on a grid, STAY.
+        return chosen
 
 
 class Plan(NamedTuple):
@@ -107,7 +105,5 @@ class Plan(NamedTuple):
 
 def stuck_states(product: Product, allowed: np.ndarray) -> np.ndarray:
     """[product states]: where no path of allowed actions ends a lap."""
-    usable = allowed.ravel()[product.row]
-    lap_ends = np.zeros(product.space.size, bool)
-    lap_ends[product.source[usable & product.accepted]] = True
-    return ~leads_to(product, lap_ends, usable)
+    graph, usable = product.graph, product.graph.per_edge(allowed)
+    return ~graph.leading_to(graph.source_of(usable & product.accepted), usable)

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..action_mask import action_mask
-from ..mdp import Layer, stack
+from ..mdp import Events, Layer, stack
 from ..prices import Prices
 from ..product import Product
+from ..space import Entry
 from .base import Objective, Plan, SamplingConfig, stuck_states
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ RETURN_MARGIN = 0.05  # Of the return: past this a policy falls short.
 
 class Paper(Objective):
     name = "paper"
-    sampling = SamplingConfig(64, 1e-3, 0, 1.5)  # A rare slip that goes unseen costs little here.
+    sampling = SamplingConfig(64, 1e-3, 0, 1.5, False)  # A rare slip that goes unseen costs little here.
     uses_rewards = True
 
     @classmethod
@@ -42,10 +43,7 @@ def paper_layer(product: Product, allowed: np.ndarray, prices: Prices) -> Layer:
     """A step into G ends the return (Algorithm 1, line 19)."""
     rewards = prices.rewards
     floor = min(rewards.deadlock, 0) / (1 - rewards.discount) + min(rewards.deadlock, 0) - 1
-    return Layer(
-        np.ones(product.space.size, bool),
-        allowed,
-        rewards.of(product),
-        rewards.discount * ~product.accepted,
-        floor,
-    )
+    edge = np.flatnonzero(product.violated | product.accepted | product.rejected)
+    step = Entry(*(each[edge] for each in (product.target, product.violated, product.accepted, product.rejected)))
+    events = Events(edge, rewards.of(step), rewards.discount * ~step.accepted, step.product_state)
+    return Layer(np.ones(product.space.size, bool), allowed, rewards.other, rewards.discount, events, floor)

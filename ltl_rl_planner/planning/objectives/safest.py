@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...graphs import reached_from
 from ..action_mask import action_mask
 from ..end_components import Winning, accepting_components, find_winning
 from ..long_run import LapCosts, best_components, relative_values, shortest_paths, task_lap_costs
-from ..mdp import Layer, stack
+from ..mdp import Events, Layer, stack
 from ..prices import Prices
 from ..product import Product
-from ..solvers.policy_iteration import evaluate, solve
+from ..solvers.policy_iteration import Solution, evaluate, solve
 from .base import Array, Objective, Plan, SamplingConfig, stuck_states
 
 if TYPE_CHECKING:
@@ -22,9 +21,6 @@ if TYPE_CHECKING:
 EQUALLY_SAFE = 1e-3  # The probability that a shorter way may cost.
 STEP_PRICES = (1e-4, 1e-5, 1e-6, 1e-7, 1e-8)  # The share of the probability that a step costs.
 _NO_CHANCE = 1e-200
-_NOISE = (
-    0.05  # In steps. On a long lap, sampling error hides a smaller gain, so an estimate is not solved again for it.
-)
 _ROUNDING = 1e-7  # Of a probability, by the solver's leak over a long run.
 # Sampling aims to lose no more than this to noise: a tenth of the margins below, or less.
 PROBABILITY_TOLERANCE = 0.001
@@ -39,7 +35,9 @@ LOITERING = 1.25  # Times the steps.
 @dataclass(frozen=True, eq=False)
 class Safest(Objective):
     name = "safest"
-    sampling = SamplingConfig(1024, 0.0, 10_000, 16.0)  # One rare slip, unseen, can turn a probability of 1 into 0.
+    sampling = SamplingConfig(
+        1024, 0.0, 10_000, 16.0, True
+    )  # One rare slip, unseen, can turn a probability of 1 into 0.
     wide_range = True
 
     winning: Winning
@@ -52,15 +50,16 @@ class Safest(Objective):
         stuck = stuck_states(product, allowed)
         costs = task_lap_costs(product, allowed, stuck, prices)
         guess = shortest_paths(product, costs).actions if guess is None else guess
-        mecs, (in_mecs, guess, _) = best_components(product, accepting_components(product), guess)
+        mecs, (in_mecs, guess) = best_components(product, accepting_components(product), guess)
         winning = find_winning(product, mecs)
-        laps, guess, resolution = _laps(product, costs, winning, guess)
-        noise = 0.0 if tries is None else min(resolution, _NOISE)
+        laps, guess, solved = _laps(product, costs, winning, guess)
         stuck, best = stuck & ~winning.can_satisfy, None
+        if solved and not winning.can_satisfy.any():
+            return Plan(cls(product, solved.mdp, allowed, stuck, winning, STEP_PRICES[0]), solved)
         for step_price in STEP_PRICES:
             mdp = stack(product, _satisfying(product, allowed, winning, step_price, in_mecs), laps)
             objective = cls(product, mdp, allowed, stuck, winning, step_price)
-            result = objective.solved(guess, noise)
+            result = objective.solved(guess)
             if not winning.can_satisfy[start]:
                 return result
             guess, chance = result.actions, 1.0
@@ -135,19 +134,26 @@ def _satisfying(
 
     Each step takes a share of it, and so does each step of the `relative` value of the state where the lap ends.
     """
-    mecs, worth = winning.mecs, (1 - step_price) * (winning.can_satisfy[product.target] & ~product.violated)
-    at_the_end = (mecs.goal * (1 - step_price) ** relative)[product.target]
-    allowed = np.where(mecs.states, mecs.actions, allowed)
-    return Layer(winning.can_satisfy, allowed, worth * at_the_end, worth * ~mecs.goal[product.target], 0)
+    mecs, hopeful = winning.mecs, winning.can_satisfy
+    allowed = np.where(mecs.states, mecs.actions, allowed) & hopeful
+    edge = np.flatnonzero(product.graph.per_edge(allowed) & (product.violated | product.enters(mecs.goal | ~hopeful)))
+    target = product.target[edge]
+    worth = (1 - step_price) * (hopeful[target] & ~product.violated[edge])
+    at_the_end = mecs.goal[target] * (1 - step_price) ** relative[target]
+    return Layer(
+        hopeful, allowed, 0, 1 - step_price, Events(edge, worth * at_the_end, worth * ~mecs.goal[target], target), 0
+    )
 
 
-def _laps(product: Product, costs: LapCosts, winning: Winning, guess: np.ndarray) -> tuple[Layer, np.ndarray, float]:
-    """Where the formula has no chance: the cost of a lap and of where it ends; a better guess; and its resolution."""
+def _laps(
+    product: Product, costs: LapCosts, winning: Winning, guess: np.ndarray
+) -> tuple[Layer, np.ndarray, Solution | None]:
+    """Where the formula has no chance: the cost of a lap and of where it ends; a better guess; and any solution."""
     states = hopeless = costs.states & ~winning.can_satisfy
     if not hopeless.any():
-        return costs.one_lap(states, np.zeros(len(states))), guess, 0.0
+        return costs.one_lap(states, np.zeros(len(states))), guess, None
     if winning.can_satisfy.any():  # A violation, rolled back, can land where there is hope again.
-        going_on = ~costs.ends_lap
-        states = reached_from(len(states), product.source[going_on], costs.target[going_on], np.flatnonzero(states))
-    relative, actions, resolution = relative_values(product, costs, guess)
-    return costs.one_lap(states, relative), np.where(hopeless, actions, guess), resolution
+        going_on = costs.steps(product, costs.ends_lap) & product.graph.per_edge(costs.allowed)
+        states = product.graph.reached_from(states, going_on)
+    (relative, actions), solved = relative_values(product, costs, guess)
+    return costs.one_lap(states, relative), np.where(hopeless, actions, guess), solved

@@ -1,59 +1,152 @@
-"""Modified policy iteration with exact evaluation (Puterman, Markov Decision Processes, 1994, sections 6.4 and 6.5)."""
+"""Modified policy iteration (Puterman, Markov Decision Processes, 1994, sections 6.4 and 6.5).
 
-from typing import NamedTuple
+The MDP is solved a part at a time, the last first (topological value iteration; Dai, Mausam, Weld and Goldsmith, JAIR
+2011). In a part, a linear solve evaluates the policy, and Gauss-Seidel backups improve it.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from math import inf
 
 import numpy as np
 
+from ...compiled import Array, kernel
+from ...graphs import Graph
 from ..mdp import GIVE_UP, SparseMDP
-from .linear import ChainSystem
+from .linear import FEW_STATES, ChainSystem
+from .rows import Rows
 
 RELATIVE_GAIN = 1e-10  # A smaller gain may be rounding in the linear solve.
-_MAX_EVALUATIONS = 500  # A guard against cycling by rounding. Tens are usual.
+SLACK = 1e-7  # For values in steps or rewards. Values that are probabilities are solved in full.
+_MAX_EVALUATIONS = 500  # A guard against cycling by rounding. About ten are usual.
+_NEWS = 0.01  # Of the largest gain so far. A smaller change of value waits for the next linear solve to spread it.
+_BACKUPS = 2.5  # For each state, between linear solves. That many take about half as long as one of those.
+_FEWEST_BACKUPS = 20_000
 
 
-class Solution(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Solution:
+    mdp: SparseMDP
     actions: np.ndarray  # [states]: GIVE_UP where nothing beats the floor.
     values: np.ndarray  # [states]
-    chain: ChainSystem  # The one that these actions make.
+
+    @cached_property
+    def chain(self) -> ChainSystem:
+        """The one that these actions make."""
+        return ChainSystem(self.mdp.rows, _rows(self.actions))
+
+
+def _rows(actions: np.ndarray) -> np.ndarray:
+    return np.where(actions == GIVE_UP, -1, actions * len(actions) + np.arange(len(actions))).astype(np.int32)
+
+
+def _permitted(mdp: SparseMDP, actions: np.ndarray) -> np.ndarray:
+    return np.where(mdp.allowed[actions, np.arange(mdp.size)], actions, GIVE_UP).astype(np.intp)
 
 
 def evaluate(mdp: SparseMDP, actions: np.ndarray) -> Solution:
-    """The exact values of a policy. One that circles for ever falls to the floor."""
-    states = np.arange(mdp.size)
-    acting = (actions != GIVE_UP) & mdp.allowed[actions, states]
-    rows = np.where(acting, actions, 0) * mdp.size + states
-    chain = mdp.matrix[rows]
-    chain.data *= np.repeat(acting, np.diff(chain.indptr))
-    system = ChainSystem(chain)
-    values = system.totals(np.where(acting, mdp.mean_reward.ravel()[rows], mdp.floor))
-    return Solution(np.where(acting, actions, GIVE_UP), np.maximum(values, mdp.floor), system)
+    """The values of a policy. One that circles for ever falls to the floor."""
+    rows = _rows(actions := _permitted(mdp, actions))
+    values = ChainSystem(mdp.rows, rows).totals(np.where(rows < 0, mdp.floor, mdp.mean_reward.ravel()[rows]))
+    return Solution(mdp, actions, np.maximum(values, mdp.floor))
 
 
-def solve(mdp: SparseMDP, first_guess: np.ndarray | None = None, slack: float = 0.0, noise: float = 0.0) -> Solution:
-    """An optimal policy: no action gains more than `slack` times a state's value, or none gains `noise`.
+def solve(
+    mdp: SparseMDP, first_guess: np.ndarray | None = None, slack: float = 0.0, enough: tuple[int, float] | None = None
+) -> Solution:
+    """An optimal policy: no action gains more than `slack` times a state's value.
 
-    Sweeps of backups carry news across the map, and a linear solve after them settles the values.
+    So a value is short of the best by that share at most, for each step that the best policy takes.
+    With `enough`, a state and a value, it stops as soon as the state is worth that.
+    """
+    actions = np.full(mdp.size, GIVE_UP) if first_guess is None else _permitted(mdp, first_guess)
+    values, slack = np.zeros(mdp.size), max(slack, RELATIVE_GAIN)
+    for states in _parts(mdp) if enough is None else [np.arange(mdp.size)]:
+        rows, reward = mdp.rows, mdp.mean_reward.ravel()
+        if len(states) < mdp.size:
+            rank, own = (
+                np.full(mdp.size, -1, np.int32),
+                (np.arange(len(mdp.allowed))[:, None] * mdp.size + states).ravel(),
+            )
+            rank[states] = np.arange(len(states))
+            rows, beyond = rows.pick(own, rank, values)
+            reward = reward[own] + beyond
+        actions[states], values[states] = _solve_part(rows, reward, mdp.floor[states], actions[states], slack, enough)
+    return Solution(mdp, actions, values)
+
+
+def _parts(mdp: SparseMDP) -> Iterator[np.ndarray]:
+    """Sets of states, each of which leads only to itself and to earlier ones. Small ones are joined."""
+    if mdp.size <= 2 * FEW_STATES:
+        yield from [np.arange(mdp.size)][: mdp.size]
+        return
+    component = Graph(mdp.size, mdp.rows.first, mdp.rows.column).components()
+    ends, by_component, begin = np.cumsum(np.bincount(component)), np.argsort(component, kind="stable"), 0
+    while begin < mdp.size:
+        end = ends[min(int(ends.searchsorted(begin + max(2 * FEW_STATES, mdp.size // 64))), len(ends) - 1)]
+        yield np.sort(by_component[begin:end], kind="stable")
+        begin = end
+
+
+def _solve_part(
+    matrix: Rows,
+    reward: np.ndarray,
+    floor: np.ndarray,
+    actions: np.ndarray,
+    slack: float,
+    enough: tuple[int, float] | None,
+) -> tuple[np.ndarray, np.ndarray]:
+    size, rows, effort, values = len(actions), _rows(actions), 0, None
+    into = Graph(size, matrix.first, matrix.column).reversed[:2]
+    backups, scratch = int(max(_BACKUPS * size, _FEWEST_BACKUPS)), (np.empty(size, np.int32), np.empty(size, bool))
+    for left in reversed(range(_MAX_EVALUATIONS)):
+        chain = ChainSystem(matrix, rows, effort)
+        values = np.maximum(chain.rough_totals(np.where(rows < 0, floor, reward[rows]), slack / 4, values), floor)
+        if not left or (enough and values[enough[0]] >= enough[1]):
+            break
+        effort, improved = chain.effort, values.copy()
+        del chain  # The next needs its memory.
+        if not _improve(matrix, into, reward, rows, improved, scratch, slack, backups):
+            break
+        values = improved
+    assert values is not None
+    return np.where(rows < 0, GIVE_UP, rows // size), values
+
+
+@kernel
+def _improve(
+    matrix: Array, into: Array, reward: Array, rows: Array, values: Array, scratch: Array, slack: float, backups: int
+) -> bool:
+    """Back up every state, and then those that lead to a large change. It says whether any changed its row.
+
     An action gives way only to a strictly better one, so a tie never turns progress into waiting.
     """
-    states = np.arange(mdp.size)
-    if first_guess is None:
-        actions, values, solution = np.full(mdp.size, GIVE_UP), mdp.floor.astype(float), None
-    else:
-        solution = evaluate(mdp, first_guess)
-        actions, values = solution.actions.copy(), solution.values
-    for _ in range(_MAX_EVALUATIONS):
-        changed = False
-        for _ in range(int(np.sqrt(mdp.size)) // 2 + 8):
-            choices = mdp.backup(values)
-            values = np.where(actions == GIVE_UP, mdp.floor, choices.ravel()[actions * mdp.size + states])
-            best = choices.max(axis=0)
-            better = np.flatnonzero(best > values + max(slack, RELATIVE_GAIN) * np.abs(values))
-            if not len(better) or (not changed and (best[better] - values[better]).max() < noise):
-                break
-            actions[better], values[better], changed = choices[:, better].argmax(axis=0), best[better], True
-        if solution is not None and not changed:
+    (first, column, weight), (queue, queued), size = matrix, scratch, len(values)
+    for state in range(size):
+        queue[state], queued[state] = state, True
+    head, waiting, largest = 0, size, 0.0
+    for done in range(backups):
+        if not waiting or (done == size and not largest):
             break
-        solution = evaluate(mdp, actions)
-        values = solution.values
-    assert solution is not None
-    return solution
+        state = queue[head]
+        head, waiting, queued[state] = (head + 1 if head + 1 < size else 0), waiting - 1, False
+        present, best, best_row = values[state], -inf, 0
+        for row in range(state, len(reward), size):
+            value = reward[row]
+            for entry in range(first[row], first[row + 1]):
+                value += weight[entry] * values[column[entry]]
+            if row == rows[state]:
+                present = max(present, value)
+            if value > best:
+                best, best_row = value, row
+        if best > present + slack * abs(present):
+            largest = max(largest, (best - present) / max(abs(best), abs(present)))
+            present, rows[state] = best, best_row
+        change, values[state] = present - values[state], present
+        if change > max(_NEWS * largest, slack) * abs(present):
+            for place in range(into[0][state], into[0][state + 1]):
+                if not queued[into[1][place]]:
+                    tail = head + waiting if head + waiting < size else head + waiting - size
+                    queue[tail], queued[into[1][place]], waiting = into[1][place], True, waiting + 1
+    return largest > 0
