@@ -1,8 +1,9 @@
 """How a long computation says how far it has come, and is cancelled."""
 
 import math
+import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -13,6 +14,7 @@ Progress = Callable[[str, float], None]
 T = TypeVar("T")
 
 _REPORT_PERIOD = 0.2  # Seconds between reports, while waiting for a job.
+_MOST_CORES = 8  # Each takes memory.
 _COUNTER = ContextVar[Callable[[float], None]]("counter", default=lambda _: None)
 
 
@@ -72,6 +74,15 @@ class Jobs:
             work, before = self._work - before, self._work
             count_work(work)
         return future.result()
+
+    def map(self, function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
+        """The caller works through a share of the items, and so does a job on each other core."""
+        cores = max(1, min(os.cpu_count() or 1, len(items), _MOST_CORES))
+        others: list[Future[list[T]]] = [
+            self.start(list, map(function, items[core::cores])) for core in range(1, cores)
+        ]
+        shares = [list(map(function, items[::cores])), *map(self.result, others)]
+        return [shares[at % cores][at // cores] for at in range(len(items))]
 
     def _count(self, work: float) -> None:
         if self._closed:

@@ -9,6 +9,7 @@ from ..planning.objectives import plan
 from ..planning.product import Product
 from ..planning.reachability import CERTAIN, best_chance
 from ..task.decomposition import restrictions
+from ..task.feasibility import why_impossible
 from ..task.task import Task
 from ..world.dynamics import Dynamics
 from .metrics import Metrics, first_pass_edges, measure
@@ -20,6 +21,7 @@ class Optimum(NamedTuple):
     metrics: Metrics  # Of the policy that is optimal for the objective, with the goals in the best order.
     chances: dict[str, float]  # The best that any policy makes of each probability, in the task's own order.
     finishes: bool  # Which sense of a first pass those have.
+    impossible: str | None  # Why no run at all satisfies the formula.
     doubts: list[str]  # What is not proved about it.
 
 
@@ -27,7 +29,9 @@ def find_optimum(task: Task, product: Product, actions: np.ndarray, truth: Dynam
     """With the true dynamics it tries other orders too. An estimate has already chosen the best that it knows."""
     metrics = measure(product, actions, task.prices)
     in_the_best_order, doubts = _in_the_best_order(task, metrics, truth)
-    return Optimum(in_the_best_order, best_chances(product, actions, metrics), metrics.finishes, doubts)
+    chances = best_chances(product, actions, metrics)
+    impossible = None if chances["satisfaction_probability"] else why_impossible(product)
+    return Optimum(in_the_best_order, chances, metrics.finishes, impossible, doubts)
 
 
 def best_chances(product: Product, actions: np.ndarray, metrics: Metrics) -> dict[str, float]:

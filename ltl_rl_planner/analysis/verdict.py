@@ -11,7 +11,7 @@ from ..planning.product import Product
 from ..policy.table import Policy
 from ..progress import Jobs
 from ..sampling.exploration import Evidence
-from ..task.feasibility import asks_nothing, why_impossible
+from ..task.feasibility import asks_nothing
 from ..task.task import Task
 from .chain import build_chain
 from .metrics import Best, Metrics, first_pass_edges, measure, winning_states
@@ -111,7 +111,7 @@ def _judge(
 ) -> Verdict:
     metrics = measure(product, actions, task.prices)
     conduct = _conduct(task, product, actions, metrics)
-    ideal, chances, finishes, doubts = jobs.result(optimum)
+    ideal, chances, finishes, impossible, doubts = jobs.result(optimum)
     if finishes != metrics.finishes:
         chances = best_chances(product, actions, metrics)
     # Rounding must not put the best below the policy.
@@ -120,7 +120,7 @@ def _judge(
     costs = metrics.lap_cost, ideal.lap_cost
     comparable = not objective.uses_rewards and None not in costs and metrics.finishes == ideal.finishes
     best = Best(**chances, lap_cost=min(filter(None, costs), default=0.0) if comparable else None)
-    notes = *_notes(product, metrics, ideal, best), *doubts
+    notes = *_notes(product, metrics, ideal, best, impossible), *doubts
     shortfall = _shortfall(objective, metrics, ideal, best)
     return Verdict(objective.name, True, metrics, ideal, best, {}, notes, shortfall, conduct)
 
@@ -140,7 +140,7 @@ def _conduct(task: Task, product: Product, actions: np.ndarray, metrics: Metrics
     )
 
 
-def _notes(product: Product, metrics: Metrics, optimum: Metrics, best: Best) -> tuple[str, ...]:
+def _notes(product: Product, metrics: Metrics, optimum: Metrics, best: Best, impossible: str | None) -> tuple[str, ...]:
     space = product.space
     if asks_nothing(space):
         return ("The task asks for nothing: a robot that stays at the start meets it. Check its brackets.",)
@@ -152,8 +152,8 @@ def _notes(product: Product, metrics: Metrics, optimum: Metrics, best: Best) -> 
         return ()
     if best.satisfaction_probability > 0:
         return ("This policy never satisfies the formula: sooner or later it violates it, or stops making progress.",)
-    if reason := why_impossible(product):
-        return (f"No policy can satisfy the formula: {reason}.",)
+    if impossible:
+        return (f"No policy can satisfy the formula: {impossible}.",)
     if space.finished.any() and space.world.stay is None:
         cause = "the robot cannot stand still once it is done, so in the end a slip violates it"
     elif optimum.finishes:

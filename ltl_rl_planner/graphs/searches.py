@@ -81,12 +81,16 @@ def dijkstra(first: Array, target: Array, edge: Array, length: Array, distance: 
             heappush(heap, (distance[node], node))
     while len(heap):
         so_far, node = heappop(heap)
-        if so_far == distance[node]:
-            for each in range(first[node], first[node + 1]):
-                other = target[each] + 0
-                if so_far < distance[other] and so_far + length[edge[each]] < distance[other]:
-                    distance[other], via[other] = so_far + length[edge[each]], edge[each]
-                    heappush(heap, (distance[other], other))
+        if so_far > distance[node]:
+            continue
+        nearer, end = False, first[node + 1]
+        for each in range(first[node], end):
+            other = target[each] + 0
+            if so_far < distance[other] and so_far + length[edge[each]] < distance[other]:
+                distance[other], via[other], nearer = so_far + length[edge[each]], edge[each], True
+            if nearer and (each + 1 == end or target[each + 1] != other):  # Parallel edges lie together.
+                heappush(heap, (distance[other], other))
+                nearer = False
 
 
 @light_kernel

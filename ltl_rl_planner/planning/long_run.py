@@ -18,7 +18,7 @@ from .mdp import GIVE_UP, Events, Layer, stack
 from .prices import Prices
 from .product import Product
 from .solvers.linear import FEW_STATES
-from .solvers.policy_iteration import SLACK, Solution, evaluate, solve
+from .solvers.policy_iteration import SLACK, Solution, Solver, evaluate, solve
 
 HORIZON = 1e5  # Laps. Much more, and double precision would lose a step beside the value of them all.
 SETBACK_PRICE = 1_000.0  # In steps: for entering a Rabin pair's B, as on a `c` under `FG !c`.
@@ -125,17 +125,19 @@ def relative_values(product: Product, costs: LapCosts, guess: np.ndarray) -> tup
         return Costs(relative, guess), None
     if len(guess) > FEW_STATES and not costs.finishes.any():
         gap, mdp = np.inf, stack(product, costs.one_lap(costs.states, relative))
-        to_go = _costs(evaluate(mdp, guess[mdp.product_state]), guess).to_go
+        solver = Solver(mdp, guess[mdp.product_state], SLACK)
+        begins = mdp.product_state.searchsorted(ends)
         for _ in range(_MOST_LAPS):
-            relative[ends] = (to_go[ends] - to_go[ends].min()).clip(max=_MOST_COST)
-            mdp = mdp.with_rewards(costs.one_lap(costs.states, relative))
-            to_go, guess = _costs(solution := solve(mdp, guess[mdp.product_state], SLACK), guess)
-            gains = to_go[ends] - relative[ends]
+            to_go = -solver.values_of(begins, mdp.mean_reward)
+            gains = to_go - relative[ends]
             if np.ptp(gains) <= _SETTLED * gains.min():
-                return Costs(relative, guess), solution
+                solution = solver.finish(mdp)
+                return Costs(relative, _costs(solution, guess).actions), solution
             if np.ptp(gains) > gap / 2:
                 break
-            gap = np.ptp(gains)
+            gap, relative[ends] = np.ptp(gains), (to_go - to_go.min()).clip(max=_MOST_COST)
+            mdp = mdp.with_rewards(costs.one_lap(costs.states, relative))
+        guess = _costs(Solution(mdp, solver.actions, solver.values), guess).actions
 
     to_go, actions = solve_layer(product, costs.endless(), guess)
     graph = product.graph

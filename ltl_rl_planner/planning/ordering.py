@@ -14,6 +14,7 @@ import numpy as np
 from ..graphs import Graph
 from ..logic.composition import compose
 from ..logic.conjuncts import Chain, Conjuncts, Goal, Ordering, flatten
+from ..progress import Jobs
 from ..world.dynamics import Dynamics
 from ..world.world import World
 from .long_run import gain, lap_costs, shortest_paths, solve_layer, task_lap_costs
@@ -129,7 +130,9 @@ class _Legs:
         """From the start to each goal, and from the best place in each goal to each. `roughly` is by Dijkstra alone."""
         space = self._product.space
         places = {goal: self._cells(goal)[space.cell] for goal in goals}
-        to_go = {goal: self._to_go(place, roughly) for goal, place in places.items()}
+        with Jobs() as jobs:
+            found = jobs.map(lambda place: self._to_go(place, roughly), list(places.values()))
+        to_go = dict(zip(places, found, strict=True))
 
         def between(first: Goal, second: Goal) -> float:
             return to_go[second][places[first]].min(initial=_NO_WAY)

@@ -102,7 +102,7 @@ def _transitions(
     outcomes = np.bincount(dynamics.state_action, minlength=world.cells * space.actions).reshape(world.cells, -1)
     live = ~world.pockets(dynamics.state_action, dynamics.next_cell)
     edges = require_room(space, outcomes.sum(axis=1) * live)
-    first, target, origin = np.zeros(space.actions * space.size + 1, np.int32), *np.empty((2, edges), np.int32)
+    first, (target, origin) = np.zeros(space.actions * space.size + 1, np.int32), np.empty((2, edges), np.int32)
     share, flags = np.empty(edges if world.signals else 0), tuple(np.empty((3, edges), bool))
     _fill(
         (firsts(outcomes.ravel()), dynamics.next_cell.astype(np.int32, copy=False), dynamics.flips.ravel(), live),
@@ -110,8 +110,9 @@ def _transitions(
         tuple(table.ravel() for table in space.outcome),
         (first, target, origin, share, *flags),
     )
-    target, origin, share, *kept = (each[: first[-1]] for each in (target, origin, share, *flags))
-    return share if world.signals else None, Graph(space.size, first, target), origin, tuple(kept)
+    used = slice(first[-1])
+    graph = Graph(space.size, first, target[used])
+    return share[used] if world.signals else None, graph, origin[used], tuple(each[used] for each in flags)
 
 
 @light_kernel
@@ -120,12 +121,8 @@ def _fill(motion: Array, states: Array, outcome: Array, edges: Array) -> None:
     (outcomes, next_cell, flips, live), (reached, violates, accepts, rejects) = motion, outcome
     cell, valuation, automaton_state, finished, letter, index = states
     first, target, origin, shares, violated, accepted, rejected = edges
-    actions, valuations, signals = (
-        (len(outcomes) - 1) // len(live),
-        len(letter) // len(live),
-        len(flips) // len(live) // 2,
-    )
-    automaton_states, edge = len(index) // len(letter), 0
+    actions, valuations = (len(outcomes) - 1) // len(live), len(letter) // len(live)
+    signals, automaton_states, edge = len(flips) // len(live) // 2, len(index) // len(letter), 0
     for action in range(actions):
         for state in range(len(cell)):
             move = cell[state] * actions + action

@@ -21,4 +21,4 @@ def best_chance(product: Product, arrived: np.ndarray, guess: np.ndarray) -> flo
     edge = np.flatnonzero(graph.per_edge(states) & ~(moving & states[product.target]))
     ends = Events(edge, 1.0 * arrived[edge], np.zeros(len(edge)), product.target[edge])
     mdp, first = stack(product, Layer(states, product.tried, 0, 1, ends, 0)), states[:start].sum()
-    return min(1.0, float(solve(mdp, guess[mdp.product_state], enough=(first, CERTAIN)).values[first]))
+    return min(1.0, float(solve(mdp, guess[mdp.product_state], enough=CERTAIN, start=first).values[first]))

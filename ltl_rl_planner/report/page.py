@@ -19,13 +19,7 @@ def render(scene: Scene, verdict: Verdict, curve: list[CurvePoint], training: st
         "free": _packed(grid.free),
         "start": world.start,
         "regions": [[scene.colours[name], np.flatnonzero(cells).tolist()] for name, cells in world.regions.items()],
-        "views": [
-            {
-                "actions": _packed(view.actions),
-                "risk": _packed((10 * np.log10(view.risk.clip(10.0**-RISK_DECADES))).round()),
-            }
-            for view in scene.views
-        ],
+        "views": [{"actions": _packed(view.actions), "risk": _packed(_decibels(view.risk))} for view in scene.views],
         "decades": RISK_DECADES,
         "run": scene.run,
         "curve": [[each.passes, each.cost] for each in curve],
@@ -40,3 +34,7 @@ def render(scene: Scene, verdict: Verdict, curve: list[CurvePoint], training: st
 def _packed(numbers: np.ndarray) -> str:
     """Signed bytes, in Base64."""
     return b64encode(numbers.astype(np.int8).tobytes()).decode()
+
+
+def _decibels(risk: np.ndarray) -> np.ndarray:
+    return np.round(10 * np.log10(risk.clip(10.0**-RISK_DECADES)))

@@ -83,7 +83,8 @@ def find_pool(world: GridWorld, experience: Experience) -> Pool | None:
     doubtful, certain = np.zeros(world.cells, bool), math.log(2 * counts.size / _FALSE_ALARM)
     for scale in range(int(np.log2(max(world.grid.free.shape))) + 1):
         ratio = np.zeros(len(cells))
-        _scan(counts, pattern, among_walls(made), np.maximum(evidence, 1), cells, block[cells] >> 2 * scale, ratio)
+        pool_tries = np.append(evidence, evidence[:NOWHERE].sum()).clip(1)
+        _scan(counts, pattern, among_walls(made), pool_tries, cells, block[cells] >> 2 * scale, ratio)
         doubtful[cells] |= ratio > _DOUBTFUL
         if scale == 0 or (ratio > certain).any():
             cells = cells[ratio <= certain]
@@ -160,9 +161,7 @@ def _scan(
                 if (count - mean) ** 2 * tried > _DOUBTFUL * mean * (tried - mean):  # Pearson's, which is no smaller.
                     found = count * math.log(max(count, 1e-9) / max(mean, 1e-9))
                     found += (tried - count) * math.log(max(tried - count, 1e-9) / max(tried - mean, 1e-9))
-                    largest = max(
-                        largest, found / (1 + tried / (pool_tries[action] if action < actions else 4 * pool_tries[0]))
-                    )
+                    largest = max(largest, found / (1 + tried / pool_tries[action]))
             if action < NOWHERE:
                 sums[actions, 0] += sums[action, action]
                 sums[actions, WAYS] += sums[action, WAYS + action]

@@ -15,7 +15,6 @@ from ...compiled import Array, kernel
 from ...graphs import Graph
 from ..mdp import GIVE_UP, SparseMDP
 from .linear import FEW_STATES, ChainSystem
-from .rows import Rows
 
 RELATIVE_GAIN = 1e-10  # A smaller gain may be rounding in the linear solve.
 SLACK = 1e-7  # For values in steps or rewards. Values that are probabilities are solved in full.
@@ -53,27 +52,61 @@ def evaluate(mdp: SparseMDP, actions: np.ndarray) -> Solution:
 
 
 def solve(
-    mdp: SparseMDP, first_guess: np.ndarray | None = None, slack: float = 0.0, enough: tuple[int, float] | None = None
+    mdp: SparseMDP, first_guess: np.ndarray | None = None, slack: float = 0.0, enough: float = inf, start: int = 0
 ) -> Solution:
     """An optimal policy: no action gains more than `slack` times a state's value.
 
     So a value is short of the best by that share at most, for each step that the best policy takes.
-    With `enough`, a state and a value, it stops as soon as the state is worth that.
+    It stops sooner if the state `start` is found to be worth `enough`.
     """
-    actions = np.full(mdp.size, GIVE_UP) if first_guess is None else _permitted(mdp, first_guess)
-    values, slack = np.zeros(mdp.size), max(slack, RELATIVE_GAIN)
-    for states in _parts(mdp) if enough is None else [np.arange(mdp.size)]:
-        rows, reward = mdp.rows, mdp.mean_reward.ravel()
-        if len(states) < mdp.size:
-            rank, own = (
-                np.full(mdp.size, -1, np.int32),
-                (np.arange(len(mdp.allowed))[:, None] * mdp.size + states).ravel(),
-            )
-            rank[states] = np.arange(len(states))
-            rows, beyond = rows.pick(own, rank, values)
+    return Solver(mdp, first_guess, slack, (start, enough)).finish(mdp)
+
+
+class Solver:
+    """It keeps its policy and values as a warm start, while the rewards change."""
+
+    def __init__(
+        self, mdp: SparseMDP, first_guess: np.ndarray | None, slack: float, goal: tuple[int, float] = (0, inf)
+    ) -> None:
+        self.actions = np.full(mdp.size, GIVE_UP) if first_guess is None else _permitted(mdp, first_guess)
+        self.values, self._goal = np.zeros(mdp.size), goal
+        self._mdp, self._slack, self._parts, self._solved = mdp, max(slack, RELATIVE_GAIN), list(_parts(mdp)), 0
+
+    def values_of(self, states: np.ndarray, rewards: np.ndarray) -> np.ndarray:
+        """Solve for new mean rewards, as far as these states need."""
+        wanted = np.bincount(states, minlength=self._mdp.size) > 0
+        self._solved = 1 + max(at for at, part in enumerate(self._parts) if wanted[part].any())
+        for part in self._parts[: self._solved]:
+            self._solve_part(part, rewards)
+        return self.values[states]
+
+    def finish(self, mdp: SparseMDP) -> Solution:
+        """Solve the other parts. `mdp` has the latest rewards."""
+        for part in self._parts[self._solved :]:
+            self._solve_part(part, mdp.mean_reward)
+        return Solution(mdp, self.actions, self.values)
+
+    def _solve_part(self, states: np.ndarray, rewards: np.ndarray) -> None:
+        mdp, size, (start, enough) = self._mdp, len(states), self._goal
+        matrix, reward, floor = mdp.rows, rewards.ravel(), mdp.floor[states]
+        if size < mdp.size:
+            own, rank = (np.arange(len(rewards))[:, None] * mdp.size + states).ravel(), np.full(mdp.size, -1, np.int32)
+            rank[states] = np.arange(size)
+            matrix, beyond = matrix.pick(own, rank, self.values)
             reward = reward[own] + beyond
-        actions[states], values[states] = _solve_part(rows, reward, mdp.floor[states], actions[states], slack, enough)
-    return Solution(mdp, actions, values)
+        rows, values, effort, into = _rows(self.actions[states]), self.values[states], 0, None
+        backups, scratch = int(max(_BACKUPS * size, _FEWEST_BACKUPS)), (np.empty(size, np.int32), np.empty(size, bool))
+        for left in reversed(range(_MAX_EVALUATIONS)):
+            chain = ChainSystem(matrix, rows, effort)
+            values = chain.rough_totals(np.where(rows < 0, floor, reward[rows]), self._slack / 4, values)
+            self.values[states], effort = np.maximum(values, floor, out=values), chain.effort
+            del chain  # The next needs its memory.
+            if not left or self.values[start] >= enough:
+                break
+            into = into or Graph(size, matrix.first, matrix.column).reversed[:2]
+            if not _improve(matrix, into, reward, rows, values, scratch, self._slack, backups):
+                break
+        self.actions[states] = np.where(rows < 0, GIVE_UP, rows // size)
 
 
 def _parts(mdp: SparseMDP) -> Iterator[np.ndarray]:
@@ -87,31 +120,6 @@ def _parts(mdp: SparseMDP) -> Iterator[np.ndarray]:
         end = ends[min(int(ends.searchsorted(begin + max(2 * FEW_STATES, mdp.size // 64))), len(ends) - 1)]
         yield np.sort(by_component[begin:end], kind="stable")
         begin = end
-
-
-def _solve_part(
-    matrix: Rows,
-    reward: np.ndarray,
-    floor: np.ndarray,
-    actions: np.ndarray,
-    slack: float,
-    enough: tuple[int, float] | None,
-) -> tuple[np.ndarray, np.ndarray]:
-    size, rows, effort, values = len(actions), _rows(actions), 0, None
-    into = Graph(size, matrix.first, matrix.column).reversed[:2]
-    backups, scratch = int(max(_BACKUPS * size, _FEWEST_BACKUPS)), (np.empty(size, np.int32), np.empty(size, bool))
-    for left in reversed(range(_MAX_EVALUATIONS)):
-        chain = ChainSystem(matrix, rows, effort)
-        values = np.maximum(chain.rough_totals(np.where(rows < 0, floor, reward[rows]), slack / 4, values), floor)
-        if not left or (enough and values[enough[0]] >= enough[1]):
-            break
-        effort, improved = chain.effort, values.copy()
-        del chain  # The next needs its memory.
-        if not _improve(matrix, into, reward, rows, improved, scratch, slack, backups):
-            break
-        values = improved
-    assert values is not None
-    return np.where(rows < 0, GIVE_UP, rows // size), values
 
 
 @kernel
