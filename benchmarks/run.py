@@ -14,12 +14,12 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
+from buildings import WAREHOUSE, release, warehouse
 from common import Row, isolated
 
 from ltl_rl_planner import load_task, train
 
 CASES = "case1", "case2"
-WAREHOUSE = Path(__file__).parent / "tasks" / "warehouse.yaml"
 CLI = str(Path(sys.executable).with_name("ltl-rl"))
 
 
@@ -119,30 +119,6 @@ def lake(options):
     yield Row("`lcrl_lake_4` to 0.99, by episodes", own, f"LCRL: {peer}", ratio)
 
 
-def warehouse(options):
-    from peers.model_checker import first_lap
-
-    if options.warehouse == WAREHOUSE and not (WAREHOUSE.parent / "nav2_maps").is_dir():
-        print(f"The warehouse's rows are left out: see {WAREHOUSE}.", file=sys.stderr)
-        return
-    for cell_size, learners in (0.5, ["model_based", "reduced_variance"]), (0.25, ["model_based"]):
-        theirs = [isolated(first_lap, options.warehouse, cell_size) for _ in range(options.seeds)]
-        storm, best = median(result[0] for result, _ in theirs), theirs[0][0][1]
-        for learner in learners:
-            changes = {"world.cell_size": cell_size, "learner": learner}
-            runs, megabytes = isolated(trained, options.warehouse, range(options.seeds), changes)
-            seconds = median(summary["train_seconds"] for summary, _ in runs)
-            chance = min(verdict.policy.first_lap_probability for _, verdict in runs)
-            excess = max(verdict.policy.lap_cost / verdict.optimum.lap_cost - 1 for _, verdict in runs)
-            backups = f", up to {runs[0][0]['target_backups']:,} backups a target" if learner != "model_based" else ""
-            yield Row(
-                f"Warehouse at {cell_size} m, `{learner}`{backups}",
-                f"{seconds:.2f} s, {megabytes:.0f} MB; first lap {chance:.5f}, lap cost +{excess:.1%}",
-                f"Storm: {storm:.2f} s, {theirs[0][1]:.0f} MB; {best:.5f}",
-                f"{seconds / storm:.2f} of its time",
-            )
-
-
 def latency(options):
     from over_ros import drive
 
@@ -187,7 +163,9 @@ def startup(options):
 
 
 if __name__ == "__main__":
-    sections = {section.__name__: section for section in (cases, samples, lake, warehouse, latency, ros, startup, dqn)}
+    sections = {
+        section.__name__: section for section in (cases, samples, lake, warehouse, release, latency, ros, startup, dqn)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=sections, default=sections)
     parser.add_argument("--seeds", type=int, default=2, help="for the slow rows")

@@ -101,7 +101,7 @@ LIMITS = {
     "pixels": (too_many_pixels, "limit of 50,000,000 pixels"),
     "cells": (lambda folder: largest_map(folder, 0.05), "49,000,000 cells, and the limit is 5,000,000"),
     "states of a map": (
-        lambda folder: [*largest_map(folder, 0.2), "--set", "signals.bell={}"],
+        lambda folder: [*largest_map(folder, 0.2), "--set", "signals.bell.type=bool"],
         "states, and the limit is 5,000,000",
     ),
     "states of a layout": (

@@ -198,7 +198,10 @@ def test_too_many_responses_become_stops_of_the_patrol(monkeypatch):
     assert not result.policy.world.signals
     assert "visits x, y, z in every lap, asked or not" in result.describe()
     assert {name for labels, _ in drive(task, result.policy, 100) for name in labels} >= set("abxyz")
-    assert evaluate(task, result.policy) == result.verdict
+    again = evaluate(task, result.policy)
+    assert again.policy == result.verdict.policy
+    assert again.optimum.lap_cost == pytest.approx(result.verdict.optimum.lap_cost, rel=1e-9)
+    assert again.notes == result.verdict.notes
 
 
 def test_a_task_that_memory_cannot_hold_is_refused_from_an_estimate(monkeypatch):

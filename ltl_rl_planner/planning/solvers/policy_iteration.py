@@ -20,8 +20,9 @@ RELATIVE_GAIN = 1e-10  # A smaller gain may be rounding in the linear solve.
 SLACK = 1e-7  # For values in steps or rewards. Values that are probabilities are solved in full.
 _MAX_EVALUATIONS = 500  # A guard against cycling by rounding. About ten are usual.
 _NEWS = 0.01  # Of the largest gain so far. A smaller change of value waits for the next linear solve to spread it.
-_BACKUPS = 2.5  # For each state, between linear solves. That many take about half as long as one of those.
+_BACKUPS = 4  # For each state, between linear solves. That many take about as long as one of those.
 _FEWEST_BACKUPS = 20_000
+_EAGER = 0.1  # Of the slack. Gains this small are taken too, or each round would tip a few more over it.
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,8 +105,10 @@ class Solver:
             if not left or self.values[start] >= enough:
                 break
             into = into or Graph(size, matrix.first, matrix.column).reversed[:2]
-            if not _improve(matrix, into, reward, rows, values, scratch, self._slack, backups):
+            improved, least = rows.copy(), max(_EAGER * self._slack, RELATIVE_GAIN)
+            if _improve(matrix, into, reward, improved, values, scratch, least, backups) <= self._slack:
                 break
+            rows = improved
         self.actions[states] = np.where(rows < 0, GIVE_UP, rows // size)
 
 
@@ -125,8 +128,8 @@ def _parts(mdp: SparseMDP) -> Iterator[np.ndarray]:
 @kernel
 def _improve(
     matrix: Array, into: Array, reward: Array, rows: Array, values: Array, scratch: Array, slack: float, backups: int
-) -> bool:
-    """Back up every state, and then those that lead to a large change. It says whether any changed its row.
+) -> float:
+    """Back up every state, and then those that lead to a large change. It gives the largest share that a row gained.
 
     An action gives way only to a strictly better one, so a tie never turns progress into waiting.
     """
@@ -157,4 +160,4 @@ def _improve(
                 if not queued[into[1][place]]:
                     tail = head + waiting if head + waiting < size else head + waiting - size
                     queue[tail], queued[into[1][place]], waiting = into[1][place], True, waiting + 1
-    return largest > 0
+    return largest

@@ -94,3 +94,12 @@ def random_formula(random, depth, names):
     if operator in "&|U":
         return f"({random_formula(random, depth - 1, names)} {operator} {random_formula(random, depth - 1, names)})"
     return f"({operator} {random_formula(random, depth - 1, names)})"
+
+
+def large_task(folder, seed, side=50, **world):
+    """A floor that is large enough for pooling and the iterative solver, with walls, and hazards that are traps."""
+    random = np.random.default_rng(seed)
+    grid = random.choice([".", "#", "h*"], (side, side), p=[0.89, 0.1, 0.01]).astype(object)
+    grid[:3, :3] = grid[-3:, :3] = grid[-3:, -3:] = "."
+    grid[-1, 0], grid[-1, -1] = "a", "b"
+    return make_task(folder, "F(a & F b) & G !h", [" ".join(row) for row in grid], (0, 0), world)
