@@ -36,9 +36,9 @@ def timed_training(file, seeds, changes):
 def warehouse(options):
     from peers.model_checker import first_lap
 
-    for cell_size, learners in [(0.5, ["model_based", "reduced_variance"]), (0.25, ["model_based"])] * has_warehouse(
-        options
-    ):
+    if not has_warehouse(options):
+        return
+    for cell_size, learners in (0.5, ["model_based", "reduced_variance"]), (0.25, ["model_based"]):
         theirs = [isolated(first_lap, options.warehouse, cell_size) for _ in range(options.seeds)]
         storm, best = median(result[0] for result, _ in theirs), theirs[0][0][1]
         for learner in learners:

@@ -10,7 +10,8 @@ import numpy as np
 Array = Any  # Flat and contiguous. An int32 array arrives as unsigned, which spares a check on each index.
 Kernel = Callable[..., Any]
 
-_interpreted_left = 800_000  # Array elements. Python gets through these in less time than Numba takes to load.
+_interpreted_left = 3_000_000  # Array elements. Python gets through these in less time than Numba takes to load.
+_LARGE = 100_000  # Elements. An input this large is followed by more.
 
 
 @cache
@@ -48,17 +49,16 @@ def kernel(function: Kernel) -> Kernel:
 
 
 def light_kernel(function: Kernel) -> Kernel:
-    """A kernel that makes about one pass. Python runs it while the work is small, so `check` need not load Numba."""
+    """A kernel that makes about one pass. Python runs it while the work is small, so a small task never loads Numba."""
     compiled = kernel(function)
 
     @wraps(function)
     def call(*arguments: Any) -> Any:
         global _interpreted_left
         size = _largest(arguments)
-        # An input that large is followed by more.
-        if 8 * size > _interpreted_left or "numba" in sys.modules:
+        if size > min(_LARGE, _interpreted_left) or "numba" in sys.modules:
             return compiled(*arguments)
         _interpreted_left -= size
-        return function(*_converted(arguments, memoryview))
+        return function(*_converted(arguments, lambda array: _unsigned(array).data))
 
     return call

@@ -43,6 +43,12 @@ def test_the_searches_match_scipys_interpreted_or_compiled(tmp_path, compiled):
     assert np.array_equal(leading, np.isfinite(shortest))
 
 
+def test_a_case_study_is_solved_without_loading_numba():
+    task = "load_task('case2', {'learner': 'model_based'})"
+    program = f"import sys; from ltl_rl_planner import load_task, train; train({task}); print(*sys.modules)"
+    assert "numba" not in python(program).split()
+
+
 def test_check_loads_no_heavy_library():
     program = "import sys; from ltl_rl_planner.cli import main; main(['check', 'case2']); print(*sys.modules)"
     assert not {"numba", "scipy", "torch"} & set(python(program).split())

@@ -15,7 +15,7 @@ from ..storage.memory import usable_memory
 from ..world.dynamics import Dynamics
 from .space import MAX_EDGES, ProductSpace, too_large
 
-BYTES_PER_EDGE = 130  # At the peak of a whole training, measured on Nav2's warehouse.
+BYTES_PER_EDGE = 170  # At the peak of a whole training, measured on Nav2's warehouse.
 T = TypeVar("T")
 
 

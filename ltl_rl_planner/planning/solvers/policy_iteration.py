@@ -11,7 +11,7 @@ from math import inf
 
 import numpy as np
 
-from ...compiled import Array, kernel
+from ...compiled import Array, light_kernel
 from ...graphs import Graph
 from ..mdp import GIVE_UP, SparseMDP
 from .linear import FEW_STATES, ChainSystem
@@ -21,7 +21,6 @@ SLACK = 1e-7  # For values in steps or rewards. Values that are probabilities ar
 _MAX_EVALUATIONS = 500  # A guard against cycling by rounding. About ten are usual.
 _NEWS = 0.01  # Of the largest gain so far. A smaller change of value waits for the next linear solve to spread it.
 _BACKUPS = 4  # For each state, between linear solves. That many take about as long as one of those.
-_FEWEST_BACKUPS = 20_000
 _EAGER = 0.1  # Of the slack. Gains this small are taken too, or each round would tip a few more over it.
 
 
@@ -96,7 +95,8 @@ class Solver:
             matrix, beyond = matrix.pick(own, rank, self.values)
             reward = reward[own] + beyond
         rows, values, effort, into = _rows(self.actions[states]), self.values[states], 0, None
-        backups, scratch = int(max(_BACKUPS * size, _FEWEST_BACKUPS)), (np.empty(size, np.int32), np.empty(size, bool))
+        backups = _BACKUPS * size if size > FEW_STATES else size  # A small chain's solve is quicker than a sweep.
+        scratch = np.empty(size, np.int32), np.empty(size, bool)
         for left in reversed(range(_MAX_EVALUATIONS)):
             chain = ChainSystem(matrix, rows, effort)
             values = chain.rough_totals(np.where(rows < 0, floor, reward[rows]), self._slack / 4, values)
@@ -125,7 +125,7 @@ def _parts(mdp: SparseMDP) -> Iterator[np.ndarray]:
         begin = end
 
 
-@kernel
+@light_kernel
 def _improve(
     matrix: Array, into: Array, reward: Array, rows: Array, values: Array, scratch: Array, slack: float, backups: int
 ) -> float:

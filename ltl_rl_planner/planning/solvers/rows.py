@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ...compiled import Array, kernel
+from ...compiled import Array, light_kernel
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -45,20 +45,22 @@ class Rows(NamedTuple):
         return csr_array((self.weight, self.column, self.first), (len(self.first) - 1, columns))
 
 
-@kernel
+@light_kernel
 def _pick(matrix: Array, rows: Array, rank: Array, values: Array, picked: Array, beyond: Array) -> None:
-    (first, column, weight), filled = matrix, 0
-    for at in range(len(rows)):
-        if rows[at] < len(first):  # Unsigned, -1 is past every end.
-            for entry in range(first[rows[at]], first[rows[at] + 1]):
-                if rank[column[entry]] >= len(rank):
-                    beyond[at] += weight[entry] * values[column[entry]]
-                elif weight[entry]:
-                    picked[1][filled], picked[2][filled], filled = rank[column[entry]], weight[entry], filled + 1
-        picked[0][at + 1] = filled
+    (first, column, weight), (new_first, new_column, new_weight) = matrix, picked
+    columns, filled = len(rank), 0
+    for at, row in enumerate(rows):
+        if row < len(first):  # Unsigned, -1 is past every end.
+            for entry in range(first[row], first[row + 1]):
+                place, share = rank[column[entry]], weight[entry]
+                if place >= columns:
+                    beyond[at] += share * values[column[entry]]
+                elif share:
+                    new_column[filled], new_weight[filled], filled = place, share, filled + 1
+        new_first[at + 1] = filled
 
 
-@kernel
+@light_kernel
 def _times(matrix: Array, values: Array, result: Array) -> None:
     first, column, weight = matrix
     for row in range(len(result)):
