@@ -1,10 +1,12 @@
 PYTHON ?= python3
 VENV := $(CURDIR)/.venv
+GAZEBO ?= .gazebo
+GAZEBO_PACKAGES := gz-sim=10 gz-transport-python gz-msgs-python
 export PATH := $(VENV)/bin:$(PATH)
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 export ROS_DOMAIN_ID ?= 17
 
-.PHONY: setup demo warehouse test quick lint bench reproduce clean
+.PHONY: setup demo warehouse gazebo test quick lint bench reproduce clean
 
 setup: .venv/.messages install/.built
 
@@ -13,6 +15,9 @@ demo: setup
 
 warehouse: setup
 	ltl-rl run warehouse --wheels
+
+gazebo: $(GAZEBO)/bin/gz setup
+	python -m ltl_rl_planner.ros.gazebo flat --gazebo "$(GAZEBO)" $(PATROL)
 
 test: quick
 	. install/setup.sh && pytest -n 2 --dist worksteal -m ros
@@ -33,7 +38,14 @@ reproduce: setup .venv/.test-tools
 	python experiments/reproduce.py docs/figures
 
 clean:
-	rm -rf .venv build install log
+	rm -rf .gazebo .venv build install log
+
+$(GAZEBO)/bin/gz:
+	@command -v micromamba > /dev/null || { \
+		echo "Gazebo is not in $(GAZEBO), and there is no micromamba to fetch it. Install micromamba, or run"; \
+		echo "  conda create -p $(abspath $(GAZEBO)) --override-channels -c conda-forge $(GAZEBO_PACKAGES)"; \
+		exit 1; } >&2
+	micromamba create --yes --quiet -p "$(abspath $(GAZEBO))" --override-channels -c conda-forge $(GAZEBO_PACKAGES)
 
 .venv/.packages: requirements.txt setup.py
 	test -x .venv/bin/python || $(PYTHON) -m venv .venv

@@ -1,0 +1,1 @@
+"""A patrol in Gazebo, for a ROS install that has no ros_gz_bridge."""
