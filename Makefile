@@ -17,7 +17,7 @@ warehouse: setup
 	ltl-rl run warehouse --wheels
 
 gazebo: $(GAZEBO)/bin/gz setup
-	python -m ltl_rl_planner.ros.gazebo flat --gazebo "$(GAZEBO)" $(PATROL)
+	exec python -m ltl_rl_planner.ros.gazebo flat --gazebo "$(GAZEBO)" $(PATROL)
 
 test: quick
 	. install/setup.sh && pytest -n 2 --dist worksteal -m ros

@@ -65,6 +65,8 @@ class Attendant(Node):
 
     def _on_scan(self, _: bytes) -> None:
         self._scanned_at = time.monotonic()
+        if self.count_publishers("/clock") > 1:
+            raise SimulationError("two simulations share this ROS domain. Give each a ROS_DOMAIN_ID of its own")
 
     def _on_reply(self, future: Any) -> None:
         self._refusal = "" if future.result().success else future.result().message
