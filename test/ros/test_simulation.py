@@ -23,6 +23,7 @@ from visualization_msgs.msg import MarkerArray
 
 from ltl_rl_planner import Policy, evaluate, load_task, train
 from ltl_rl_planner.registry import LEARNERS
+from ltl_rl_planner.ros.adapters.sampling import serve
 
 QUICK = "--learner=model_based", "--step-seconds=0"
 ROOMS = ["a . . . b", ". . c . .", "d . . . e"]
@@ -148,11 +149,12 @@ def test_the_gridworld_serves_batches_and_refuses_bad_ones(graph):
         ({"world": "x"}, "another world"),
         ({"cell": [25]}, "each row"),
         ({"count": [2**63]}, "limit"),
-        ({"cell": array.array("I", bytes(4 * 2_500_001))}, "limit of 2,500,000 rows"),
         ({"cell": [0, 1]}, "each row"),
     ]:
         request = Sample.Request(**{"world": world, "cell": [0], "action": [0], "count": [1], **change})
         assert message in graph.call(Sample, "/sample", request).error
+    request.cell = array.array("I", bytes(4 * 25_000_001))
+    assert "limit of 25,000,000 rows" in serve(load_task("case1").world, None, request, Sample.Response()).error
 
 
 def test_training_is_an_action_with_feedback_and_cancel(graph):
