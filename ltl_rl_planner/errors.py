@@ -16,7 +16,8 @@ def blame(place: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{place}: {error}") from None
+        error.args = (f"{place}: {error}",)
+        raise
     except FileNotFoundError as error:
         raise InputError(f"{place}: {error.strerror}{_other_case(error.filename)}") from None
     except OSError as error:

@@ -2,6 +2,7 @@
 
 string WAITING=waiting    # For a policy, a pose or a start.
 string RUNNING=running
+string HOLDING=holding    # It stands, and goes on by itself when the cause has gone.
 string DONE=done          # The task is met, or its laps are driven.
 string VIOLATED=violated  # Latched until a reset.
 string FAULT=fault

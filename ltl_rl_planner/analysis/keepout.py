@@ -1,14 +1,12 @@
 """The places that a task never allows, as a Nav2 keepout mask."""
 
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 
 from ..task.site import Site
 from ..task.task import Task
 from ..world.grid import Grid
-from ..world.occupancy import read_map
 from ..world.regions import overlapped
 
 
@@ -18,10 +16,7 @@ def keepout_grid(site: Site, task: Task) -> Grid:
     That is judged by the regions' own shapes, since Nav2 can drive where no cell is free, and by the planner's cells.
     """
     grid, automaton = site.world.grid, task.automaton
-    pixels = grid
-    if site.settings.world.map:
-        source = read_map(Path(site.settings.world.map))
-        pixels = Grid(source.occupancy == 0, source.resolution, source.origin)
+    pixels = site.floor.source.grid if site.floor else grid
 
     grown, letters = automaton.forbidden(site.shapes), np.zeros(pixels.free.shape, np.int64)
     for name in site.shapes.keys() & automaton.propositions:
@@ -34,8 +29,8 @@ def keepout_grid(site: Site, task: Task) -> Grid:
         letters[grid.free] = cell_letters
 
     x, y = pixels.centre(*map(np.arange, pixels.free.shape))
-    rows = np.maximum([grid.place_at(0, each)[0] for each in y], -1)
-    columns = np.minimum([grid.place_at(each, 0)[1] for each in x], grid.free.shape[1])
+    rows = np.clip([grid.place_at(0, each)[0] for each in y], -1, len(grid.free))
+    columns = np.clip([grid.place_at(each, 0)[1] for each in x], -1, grid.free.shape[1])
     return Grid(~(_always_violating(task, letters) | cells[np.ix_(rows, columns)]), pixels.cell_size, pixels.origin)
 
 

@@ -5,7 +5,7 @@ import json
 import signal
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -35,11 +35,23 @@ def _task(arguments: argparse.Namespace, changes: Mapping[str, str] | None = Non
 
 def check(arguments: argparse.Namespace) -> int:
     """Show what was understood, or what is wrong. It trains nothing."""
-    from ..analysis.overview import overview
+    from ..analysis.overview import overview, refused_map
+    from ..task.gaps import GapError
+    from ..task.params_file import Recipient
+    from ..task.reader import find_task, read_settings
     from ..task.task import task_at
 
-    site = _site(arguments)
-    print(overview(site, task_at(site)))
+    try:
+        site = _site(arguments)
+        print(overview(site, task_at(site)))
+    except InputError as error:
+        with suppress(InputError):  # The file or the map may be what is wrong.
+            settings, _ = read_settings(
+                [find_task(arguments.task)], overrides(arguments), Recipient(arguments.namespace)
+            )
+            if settings.world.map:
+                print(refused_map(settings, error.place if isinstance(error, GapError) else None), flush=True)
+        raise
     return 0
 
 

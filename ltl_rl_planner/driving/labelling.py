@@ -1,5 +1,6 @@
 """From a real robot's positions and signals to exactly one observation for each move."""
 
+import math
 import secrets
 from collections import Counter
 
@@ -12,8 +13,12 @@ from .lookahead import Guard
 from .motion import JumpWatch
 from .observation import Observation, Place
 from .reasons import Reason
+from .region_tracking import RegionTracker
+from .route import Route
 from .signals import Signal
 from .tracking import CellTracker
+
+_MATCH_LASTS = 0.3  # Seconds without a matched pose, after which the pose itself is used.
 
 
 class Labelling:
@@ -23,7 +28,14 @@ class Labelling:
         """`driver` has the settings as the driver reads them, since its speed tells travel from a jump."""
         self._site, self._world, robot = site, site.world, site.settings.robot
         self._grid, self._stay_seconds = site.world.grid, robot.stay_seconds
-        self._tracker, self._jumps = CellTracker(self._grid, robot.hysteresis), JumpWatch(driver)
+        self._tracker: CellTracker | RegionTracker = (
+            RegionTracker(site) if site.floor else CellTracker(self._grid, robot.hysteresis)
+        )
+        self._jumps, self._matched_at = JumpWatch(driver), -math.inf
+        # On a map a move can be held up for long, and a signal must not wait for its end.
+        self._longest_move = (
+            robot.stay_seconds + 2 * self._grid.cell_size / driver.max_speed if site.floor else math.inf
+        )
         self._commands_velocity = driver.drive == "cmd_vel"
         self.signals = {name: Signal(name, settings) for name, settings in site.settings.signals.items()}
         self.run = secrets.randbits(64)
@@ -54,9 +66,26 @@ class Labelling:
         self._jump = self._jumps.observe((x, y), taken_at, driven)
         if self._jump:
             self._tracker.forget()
+            self._matched_at = -math.inf
             return []
-        landing = self._tracker.place is None
-        entered = self._tracker.update(x, y, self._guard.cells)
+        return [] if -1 < taken_at - self._matched_at < _MATCH_LASTS else self._track(x, y, precise=False)
+
+    def see_matched(self, x: float, y: float, taken_at: float) -> list[Observation]:
+        """The driver's position, as its scan fits the map. While these come, they stand for the pose."""
+        self._matched_at = taken_at
+        return [] if self._jump or self._tracker.place is None else self._track(x, y, precise=True)
+
+    def follow(self, route: Route | None) -> None:
+        if isinstance(self._tracker, RegionTracker):
+            self._tracker.route = route
+
+    def _track(self, x: float, y: float, precise: bool) -> list[Observation]:
+        landing, tracker = self._tracker.place is None, self._tracker
+        entered = (
+            tracker.update(x, y, self._guard.cells)
+            if isinstance(tracker, CellTracker)
+            else tracker.update(x, y, precise)
+        )
         if self._tracker.fault or landing:
             self._action = None  # It says nothing about the move.
         if self._last is None:
@@ -75,7 +104,7 @@ class Labelling:
             valuation = self._world.encoding.valuation_of(
                 [name for name, signal in self.signals.items() if signal.next_value]
             )
-            if not self._begun or valuation in self._guard.valuations:
+            if not self._begun or valuation in self._guard.valuations or now - self._since > self._longest_move:
                 self._action = None  # The move was cut short, and did not slip.
                 return [self._end_move(self._last.place)]
         cell, aims = self._grid.number(*self._last.place), self._world.aims
@@ -93,7 +122,8 @@ class Labelling:
         world, last, cell = self._world, self._last, self._grid.number(*place)
         if last and self._action is not None:
             self._moves[self._grid.number(*last.place) * len(world.actions) + self._action, cell] += 1
-        labels = world.regions_at(cell) | {name for name, each in self.signals.items() if each.tell()}
+        regions = self._tracker.regions if isinstance(self._tracker, RegionTracker) else world.regions_at(cell)
+        labels = regions | {name for name, each in self.signals.items() if each.tell()}
         sequence = last.sequence + 1 if last else 0
         self._action, self._guard = None, self._guard._replace(valuations=[])
         self._last = Observation(self.run, sequence, place, labels, self._underway, jumped, self._site.fingerprint)

@@ -1,5 +1,6 @@
 """Whether the robot may move: a state machine (states.py) that commands, faults and the monitor drive."""
 
+import time
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -9,17 +10,19 @@ from ..errors import InputError, suggest
 from ..policy.table import Policy, Step
 from ..task.reader import typed_formula
 from ..task.site import Site
+from .faults import MISCONFIGURED, Faults
 from .monitor import Monitor, look_ahead
 from .observation import Observation
-from .reasons import Cause, Reason
+from .reasons import WAITS, Cause, Reason
 from .states import LATCHED, TRANSITIONS, UNSTARTED, Event, State
 from .validation import validate_policy
 
-WAITING, RUNNING, DONE, VIOLATED, FAULT = "waiting", "running", "done", "violated", "fault"  # As in Status.msg.
+# As in Status.msg.
+WAITING, RUNNING, HOLDING, DONE, VIOLATED, FAULT = "waiting", "running", "holding", "done", "violated", "fault"
 _DISARMED = Reason(Cause.DISARMED, "it is disarmed; call `start`")
 _HARMLESS = Cause.DISARMED, Cause.PAUSED, Cause.INTERRUPTED
 _DOUBTS = Cause.POSE_JUMPED, Cause.MOTION_MISMATCH  # After these, the pose may not be where the robot is.
-_MISCONFIGURED = Cause.NODE_DUPLICATED, Cause.TASK_MISMATCH  # Unlike a pose, these do not come right by waiting.
+_JUMPED = Reason(Cause.POSE_JUMPED, "the pose jumped; check it, and call `start`")
 
 
 class Status(NamedTuple):
@@ -39,9 +42,19 @@ WriteAhead = Callable[[RestartRecord], Reason | None]  # It puts a record on dis
 
 
 class Mission:
-    """Every stop disarms it, and only `start` arms it again. After a violation, seen or possible, it needs `reset`."""
+    """Every stop disarms it, and only `start` arms it again. After a violation, seen or possible, it needs `reset`.
 
-    def __init__(self, site: Site, laps: int, real: bool, write_ahead: WriteAhead = lambda record: None) -> None:
+    A hold is no stop: it stays armed, and stands until the cause has gone.
+    """
+
+    def __init__(
+        self,
+        site: Site,
+        laps: int,
+        real: bool,
+        write_ahead: WriteAhead = lambda record: None,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
         """`laps` is 0 for ever."""
         self._site, self._lap_limit, self._real, self._write_ahead = site, laps, real, write_ahead
         self.task_formula = typed_formula(site.settings)
@@ -51,23 +64,24 @@ class Mission:
         self.observation: Observation | None = None
         self.refusal = ""  # Why the last policy on offer was not taken.
         self._next_policy: Policy | None = None
-        self._faults: dict[str, Reason] = {}  # Those that still hold, by their source.
+        self._faults = Faults(site.settings.robot.hold_timeout, clock)
 
     @property
     def action(self) -> int | None:
         """The action to take, or None to stand."""
         action = self.monitor.step.action if self.state is State.ARMED and self.monitor else None
+        action = None if self._faults.fault else action
         return action.value if action else None
 
     @property
     def status(self) -> Status:
         if self.state is State.ARMED:
-            return Status(RUNNING)
+            hold = self._faults.fault or self._faults.wait
+            return Status(HOLDING, *hold) if hold else Status(RUNNING)
         if self.state in LATCHED:
             return Status(VIOLATED if self.state is State.VIOLATED else FAULT, *self._reason)
-        if faults := sorted(self._faults.values(), key=lambda fault: fault.cause not in _MISCONFIGURED):
-            state = FAULT if self.monitor or faults[0].cause in _MISCONFIGURED else WAITING
-            return Status(state, faults[0].cause, "; ".join(dict.fromkeys(fault.text for fault in faults)))
+        if fault := self._faults.fault:
+            return Status(FAULT if self.monitor or fault.cause in MISCONFIGURED else WAITING, *fault)
         if self.policy is None and self.refusal:
             return Status(FAULT, Cause.POLICY_REFUSED, self.refusal)
         if self.policy is None:
@@ -81,7 +95,7 @@ class Mission:
 
     def start(self) -> bool:
         """Arm, if nothing stands in the way. The automaton begins, if it has not, where the robot stands."""
-        if self.state not in TRANSITIONS[Event.START] or self._faults or not self.policy or not self.observation:
+        if self.state not in TRANSITIONS[Event.START] or self._faults.fault or not self.policy or not self.observation:
             return False
         if not self.monitor and (reason := self._already_violated(self.policy)):
             self._fire(Event.STOP, reason.then("move the robot, and call `start`"))
@@ -125,7 +139,7 @@ class Mission:
             self.refusal = str(error)
             return
         self._next_policy, self.refusal = policy, ""
-        if self.state is not State.ARMED:
+        if self.state is not State.ARMED or self._faults.wait:
             self._swap()
             self._autostart()
 
@@ -151,14 +165,15 @@ class Mission:
 
     def report(self, source: str, fault: Reason | None) -> None:
         """Record the fault that a source has, or that it has none."""
-        if fault is None:
-            self._faults.pop(source, None)
+        self._faults.report(source, fault)
+        if fault is None or fault.cause in WAITS:
             self._autostart()
+            if self.state is State.ARMED and self.monitor and self.monitor.in_doubt:
+                self._judge(self.monitor)
             return
-        self._faults[source] = fault
         if self.monitor and fault.cause in _DOUBTS:
             self.monitor.in_doubt = True
-        if self.state is State.ARMED:
+        if self.state is State.ARMED and not self._faults.may_pass:
             self._stop(Reason(fault.cause, f"it stopped because {fault.text}; call `start`"))
 
     # Restarts
@@ -216,9 +231,11 @@ class Mission:
         step = monitor.step
         if step.violated and self._site.settings.on_violation == "stop":
             self._latch(Event.VIOLATE, Reason(Cause.VIOLATION, f"it violated the task at {self._place}"))
+        elif monitor.in_doubt and self.state is State.ARMED:
+            self._after_a_jump(monitor)
         elif monitor.in_doubt:
-            if self.state is State.ARMED or (self.observation and self.observation.jumped):
-                self._fire(Event.STOP, Reason(Cause.POSE_JUMPED, "the pose jumped; check it, and call `start`"))
+            if self.observation and self.observation.jumped:
+                self._fire(Event.STOP, _JUMPED)
         elif step.finished and monitor.violations:
             self._fire(Event.FINISH, Reason(Cause.ENDED_WITH_VIOLATIONS, "it reached the end, but violated the task"))
         elif step.finished:
@@ -227,6 +244,16 @@ class Mission:
             self._fire(Event.FINISH, Reason(Cause.LAPS_DRIVEN, "its laps are driven"))
         elif reason := self._dead_end(step):
             self._fire(Event.STOP, reason)
+
+    def _after_a_jump(self, monitor: Monitor) -> None:
+        """Once the pose is steady it drives on, unless the jump would gain the task something."""
+        if self._faults.fault:
+            return
+        if monitor.doubt_matters or not self._site.settings.robot.hold_timeout:
+            self._fire(Event.STOP, _JUMPED)
+        else:
+            monitor.confirm()
+            self._judge(monitor)
 
     def _swap(self, go_on: bool = False) -> None:
         """Take the policy that waits. With `go_on`, it drives on if the old task ended on this very move."""

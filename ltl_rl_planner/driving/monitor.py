@@ -41,8 +41,15 @@ class Monitor:
             self._if_true = look_ahead(self.policy, self._if_true, self._unread).memory
         self._read(observation)
 
+    @property
+    def doubt_matters(self) -> bool:
+        """Whether the task would be any further on if the doubted observations were true."""
+        landed = self._unread and look_ahead(self.policy, self.automaton_state, self._unread)
+        gains = landed and (landed.accepted or landed.memory != self.automaton_state)
+        return bool(gains) or self._if_true != self.automaton_state
+
     def confirm(self) -> bool:
-        """A person has accepted the pose, so the place where the robot stands counts.
+        """The pose is accepted, so the place where the robot stands counts.
 
         False if what was seen on the way there matters to the task, since nobody has vouched for that.
         """

@@ -16,6 +16,9 @@ class Cause(str, Enum):
     TASK_MET = "task_met"
     ENDED_WITH_VIOLATIONS = "ended_with_violations"
     LAPS_DRIVEN = "laps_driven"
+    # It waits, and goes on by itself.
+    OBSTACLE = "obstacle"
+    WAY_SHUT = "way_shut"
     # The task.
     VIOLATION = "violation"
     ALREADY_VIOLATED = "already_violated"
@@ -30,6 +33,8 @@ class Cause(str, Enum):
     POSE_NOT_FREE = "pose_not_free"
     POSE_JUMPED = "pose_jumped"
     MOTION_MISMATCH = "motion_mismatch"
+    SCAN_LOST = "scan_lost"
+    SCAN_INVALID = "scan_invalid"
     NO_PROGRESS = "no_progress"
     SIGNAL_LOST = "signal_lost"
     SIGNAL_INVALID = "signal_invalid"
@@ -42,6 +47,9 @@ class Cause(str, Enum):
     NODE_FAULT = "node_fault"  # From a user's own labeller or driver, which gave no code.
     TASK_MISMATCH = "task_mismatch"
     LOGBOOK_FAILED = "logbook_failed"
+
+
+WAITS = Cause.OBSTACLE, Cause.WAY_SHUT  # These are no faults: the driver stands for as long as they last.
 
 
 class Reason(NamedTuple):

@@ -1,4 +1,4 @@
-"""From a move to the velocities of a differential-drive base."""
+"""From a heading to the velocities of a differential-drive base."""
 
 import math
 from typing import NamedTuple
@@ -31,8 +31,14 @@ class Leg(NamedTuple):
         return x + share * (x - from_x), y + share * (y - from_y)
 
 
+def stopping_speed(robot: RobotSettings, distance: float, delay: float = 0.0) -> float:
+    """The most from which the base stops within this distance, if it begins to brake so many seconds late."""
+    braking = _BRAKING_SHARE * robot.max_acceleration
+    return math.sqrt((braking * delay) ** 2 + 2 * braking * distance) - braking * delay
+
+
 class Steering:
-    """It heads straight for a point in the target cell. Two neighbouring cells are convex, so it stays in them."""
+    """It turns towards a heading, and slows as it is further from it."""
 
     def __init__(self, settings: RobotSettings) -> None:
         self._settings = settings
@@ -42,16 +48,13 @@ class Steering:
         """At once: a stop is not ramped."""
         self.speed = self.turn_rate = 0.0
 
-    def steer(self, pose: Pose, leg: Leg, seconds: float) -> None:
-        limits, speed, turn_rate = self._settings, 0.0, 0.0
-        if leg.origin != leg.target:
-            x, y = leg.beyond_target(0.25)  # A farther point makes the heading less sensitive to noise.
-            error = math.remainder(math.atan2(y - pose.y, x - pose.x) - pose.yaw, math.tau)
-            can_stop_turning = math.sqrt(2 * _BRAKING_SHARE * limits.max_turn_acceleration * abs(error))
-            turn_rate = math.copysign(min(_TURN_GAIN * abs(error), can_stop_turning, limits.max_turn_rate), error)
-            can_stop = math.sqrt(2 * _BRAKING_SHARE * limits.max_acceleration * math.dist(pose[:2], leg.horizon))
-            speed = min(limits.max_speed, can_stop) * max(0, 1 - (error / _DRIVING_ANGLE) ** 2)
-        self.speed += _within(speed - self.speed, limits.max_acceleration * seconds)
+    def steer(self, error: float, fastest: float, safe: float, seconds: float) -> None:
+        """`error` is the heading's. It ramps to the speed `fastest`, and drops to the speed `safe` at once."""
+        limits = self._settings
+        can_stop_turning = math.sqrt(2 * _BRAKING_SHARE * limits.max_turn_acceleration * abs(error))
+        turn_rate = math.copysign(min(_TURN_GAIN * abs(error), can_stop_turning, limits.max_turn_rate), error)
+        speed = min(limits.max_speed, fastest) * max(0, 1 - (error / _DRIVING_ANGLE) ** 2)
+        self.speed = min(safe, self.speed + _within(speed - self.speed, limits.max_acceleration * seconds))
         self.turn_rate += _within(turn_rate - self.turn_rate, limits.max_turn_acceleration * seconds)
 
 

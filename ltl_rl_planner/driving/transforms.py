@@ -6,7 +6,7 @@ where the robot never was. The newest transforms show it as the jump that it is.
 
 import math
 from collections import ChainMap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -65,12 +65,15 @@ class Chain(NamedTuple):
     from_map: list[Link]
 
     def pose(self) -> Pose:
+        return planar_pose(self.matrix())
+
+    def matrix(self) -> np.ndarray:
         base, origin = np.eye(4), np.eye(4)
         for link in self.from_base:
             base = matrix_of(link.translation, link.rotation) @ base
         for link in self.from_map:
             origin = matrix_of(link.translation, link.rotation) @ origin
-        return planar_pose(np.linalg.solve(origin, base) if self.from_map else base)
+        return np.linalg.solve(origin, base) if self.from_map else base
 
 
 class TransformTree:
@@ -82,13 +85,14 @@ class TransformTree:
         self._name = namespace.rstrip("/").rpartition("/")[2]
         self._maps, self._bases = frame_names(map_frame, namespace), frame_names(base_frame, namespace)
 
-    def chain(self) -> Chain | None:
+    def chain(self, frames: Sequence[str] = ()) -> Chain | None:
+        """To the base from the map, or from another frame by any of these names."""
         for base in self._bases:
             # On the global topic, a base whose frame lacks this robot's name is another robot's.
             named = not self._name or (base not in _USUAL_BASES and f"_{self._name}_" in f"_{base.replace('/', '_')}_")
             links = ChainMap(self.own, self.shared) if named else self.own
             above_base = _ancestry(links, base)
-            for map_frame in self._maps:
+            for map_frame in frames or self._maps:
                 for frame, from_map in _ancestry(links, map_frame).items():
                     if frame in above_base:
                         return Chain(above_base[frame], from_map)

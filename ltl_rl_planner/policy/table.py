@@ -56,7 +56,7 @@ class Policy:
 
         `cell` is (row, column), or a state's index in a world that is no grid. Signals are read from `labels`.
         """
-        outcome = self._outcome(self.automaton.letter(labels))
+        outcome = self.outcome(self.automaton.letter(labels))
         here = self.world.state(self._number(cell), labels), int(outcome.automaton_state[memory])
         action, violated, finished = int(self.actions[here]), bool(outcome.violated[memory]), bool(self.finished[here])
         return Step(
@@ -82,11 +82,12 @@ class Policy:
         """[world states]: those that it is a violation to enter in this automaton state."""
         if automaton_state not in self._violating:
             letters, letter = np.unique(self.letters, return_inverse=True)
-            by_letter = np.array([self._outcome(each).violated[automaton_state] for each in letters.tolist()])
+            by_letter = np.array([self.outcome(each).violated[automaton_state] for each in letters.tolist()])
             self._violating[automaton_state] = by_letter[letter]
         return self._violating[automaton_state]
 
-    def _outcome(self, letter: int) -> Outcome:
+    def outcome(self, letter: int) -> Outcome:
+        """CheckRabin on a letter, in every automaton state."""
         if letter not in self._outcomes:
             self._outcomes[letter] = check_rabin(self.automaton, letter)
         return self._outcomes[letter]

@@ -18,6 +18,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from ..driving.reasons import Cause, Reason
 from ..errors import InputError
+from ..policy.table import Policy
 from ..task.params_file import Recipient, flatten
 from ..task.reader import find_task, read_settings
 from ..task.schema import Settings
@@ -45,8 +46,11 @@ class TaskNode(Node):
         # Only now are the node's name and namespace known, after every remapping.
         self._recipient = Recipient(self.get_namespace(), self.get_name(), self.simulated)
         self.site = load_site(options.files, self.overrides, self._recipient)
+        if options.policy and self.site.floor:
+            self.site = self.site.for_policy(Policy.load(options.policy))
         self.grid, settings = self.site.world.grid, self.site.settings
         self.settings = settings
+        self.pace = settings.base.speedup if options.mode == "wheels" else 1.0  # Of the robot's time.
         self.set_parameters([Parameter("use_sim_time", value=settings.use_sim_time)])
         self.exit_code: int | None = None  # Set it to end the node.
         self.orderly = False  # By `close`: whether it ends as asked, and not by an exception.
@@ -67,7 +71,11 @@ class TaskNode(Node):
     def seconds(self) -> float:
         """The time that the robot moves by: a simulator's, if there is one and it has spoken."""
         simulated = self.get_clock().now().nanoseconds / 1e9 if self.settings.use_sim_time else 0
-        return simulated or time.monotonic()
+        return simulated or time.monotonic() * self.pace
+
+    def age(self, stamp: int) -> float:
+        """In seconds, of a stamp in nanoseconds. A message with no stamp is new."""
+        return (self.get_clock().now().nanoseconds - stamp) / 1e9 if stamp else 0.0
 
     def make_executor(self) -> Any:
         return SingleThreadedExecutor()
@@ -98,6 +106,10 @@ class TaskNode(Node):
         deadline = time.monotonic() + _FAREWELL
         for publisher in self.publishers:
             publisher.wait_for_all_acked(Duration(seconds=max(0.0, deadline - time.monotonic())))
+
+
+def nanoseconds(header: Any) -> int:
+    return header.stamp.sec * 10**9 + header.stamp.nanosec
 
 
 def spin(create: Callable[[], TaskNode], ros_arguments: Sequence[str], lifetime: Lifetime, teardown: ExitStack) -> int:

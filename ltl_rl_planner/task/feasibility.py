@@ -20,7 +20,7 @@ def asks_nothing(space: ProductSpace) -> bool:
     return not space.start_violated and not world.draws_start
 
 
-def why_impossible(product: Product, on_map: bool = False) -> str | None:
+def why_impossible(product: Product) -> str | None:
     """None for a task that some run satisfies, however unlikely."""
     space = product.space
     world, automaton = space.world, space.automaton
@@ -44,8 +44,7 @@ def why_impossible(product: Product, on_map: bool = False) -> str | None:
 
     anyhow = graph.reached_from(space.start)
     if walled_off := _never_held(product, anyhow, graph.per_edge(anyhow)):
-        hint = ". If coarse cells have closed the way, use a smaller world.cell_size" if on_map else ""
-        return f"no run satisfies it: the robot cannot get from the start to {walled_off}{hint}"
+        return f"no run satisfies it: the robot cannot get from the start to {walled_off}"
     if cut_off := _never_held(product, reached, graph.per_edge(reached)):
         return f"no run satisfies it: the robot cannot get to {cut_off} without violating it"
     return "no run in this world satisfies it: its parts cannot all be met on this layout"

@@ -24,6 +24,8 @@ _OWN_TOPICS = {
     "blocked",
     "markers",
     "grid",
+    "route",
+    "matched_pose",
 }
 
 
@@ -65,6 +67,17 @@ def _flatten(value: Any) -> Any:
     return value
 
 
+def _rows(value: Any) -> Any:
+    nested = isinstance(value, list) and all(isinstance(row, list) for row in value)
+    return [number for row in value for number in row] if nested else value
+
+
+def _discs(numbers: tuple[float, ...]) -> tuple[float, ...]:
+    if len(numbers) % 3:
+        raise ValueError("give x, y and a radius for each")
+    return numbers
+
+
 def _whole(value: Any) -> Any:
     return float(value) if isinstance(value, str) and re.fullmatch(r"\d+(\.\d*)?[eE]\+?\d\d?", value) else value
 
@@ -73,6 +86,10 @@ def _recording(text: str) -> str:
     if text and not text.lower().endswith(".npz"):
         raise ValueError("name a file that ends in .npz, or leave the key out")
     return text
+
+
+def _auto(value: Any) -> Any:
+    return None if isinstance(value, str) and value.strip().lower() == "auto" else value
 
 
 def _lines(value: Any) -> Any:
@@ -123,7 +140,7 @@ class WorldSettings(Section):
     map: str = ""
     start_cell: tuple[int, int] | None = None
     start_position: Annotated[tuple[Metres, Metres] | None, BeforeValidator(_point)] = None
-    cell_size: Annotated[float, Field(ge=0.001, le=1000)] = 0.5
+    cell_size: Annotated[Annotated[float, Field(ge=0.001, le=1000)] | None, BeforeValidator(_auto)] = None
     robot_radius: Annotated[float, Field(ge=0, le=10)] = 0.22
     execution_probability: Annotated[float, Field(gt=0, le=1)] = 0.7
     slip: Annotated[Literal["others", "sideways"], AnyCase] = "others"
@@ -134,6 +151,8 @@ class WorldSettings(Section):
     def _complete(self) -> "WorldSettings":
         self._require_one("layout", "map")
         self._require_one("start_cell", "start_position")
+        if self.map and self.start_cell and not self.cell_size:
+            raise ValueError("`start_cell` on a map needs a `cell_size`. Give one, or give `start_position` in metres")
         return self
 
 
@@ -239,6 +258,11 @@ class RobotSettings(Section):
     planner_timeout: Positive = 0.5
     progress_timeout: Positive = 10.0
     max_motion_error: Positive = 0.3
+    hold_timeout: Annotated[float, Field(ge=0, le=1e6)] = 5.0
+    scan_topic: Topic = "scan"
+    scan_timeout: Positive = 0.7
+    scan_mount: tuple[Metres, Metres, Metres] | None = None
+    obstacle_wait: Annotated[float, Field(ge=0, le=1e6)] = 3.0
     allow_paper_objective: bool = False
     allow_continue_on_violation: bool = False
     record: Annotated[str, AfterValidator(_recording)] = ""
@@ -257,6 +281,9 @@ class BaseSettings(Section):
     initial_charge: Probability = 1.0
     battery_range: Positive = 100.0
     charging_seconds: Positive = 5.0
+    correction: Annotated[float, Field(ge=0, le=10)] = 0.0
+    obstacles: Annotated[tuple[Metres, ...], BeforeValidator(_rows), AfterValidator(_discs)] = ()
+    speedup: Annotated[float, Field(ge=1, le=100)] = 1.0
 
 
 class LearningSettings(Section):

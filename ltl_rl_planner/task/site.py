@@ -1,10 +1,11 @@
 """The world that a task file describes, apart from its formula. A robot can build it without Spot."""
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,8 +19,13 @@ from ..world.slip import Slip, estimate_slip, slippery
 from ..world.world import GridWorld, fingerprint
 from .params_file import Recipient
 from .reader import find_task, read_settings
-from .schema import RegionSettings, Settings, WorldSettings
+from .schema import Settings, WorldSettings
 
+if TYPE_CHECKING:  # Layouts start sooner without Pillow and Shapely.
+    from ..world.areas import Areas
+    from ..world.floor import Floor
+
+LAYOUT_CELL = 0.5  # Metres.
 MAX_STATES = 5_000_000
 MAX_REGIONS = 500
 
@@ -33,6 +39,26 @@ class Site:
     flips: np.ndarray  # As in Dynamics.
     shapes: Mapping[str, np.ndarray]  # The outlines of the regions given in metres.
     skipped_sections: Sequence[str]  # Those of the file that are for other nodes or robots.
+    floor: "Floor | None"  # On a map.
+
+    @cached_property
+    def areas(self) -> "Areas":
+        from ..world.areas import Areas
+
+        assert self.floor
+        return Areas(self.shapes, self.floor, self.settings.robot.hysteresis)
+
+    def with_cell_size(self, cell_size: float) -> "Site":
+        world = self.settings.world.model_copy(update={"cell_size": cell_size})
+        return site_of(self.settings.model_copy(update={"world": world}), self.source, self.skipped_sections)
+
+    def for_policy(self, policy: Policy) -> "Site":
+        """Under `cell_size: auto`, a policy that was trained with a given size keeps its own cells."""
+        if self.floor and not self.settings.world.cell_size and policy.site_fingerprint != self.world.fingerprint:
+            with suppress(InputError):  # Then it is another task's, which `require_own` says.
+                own = self.with_cell_size(policy.world.as_grid().grid.cell_size)
+                return own if own.world.fingerprint == policy.site_fingerprint else self
+        return self
 
     @cached_property
     def dynamics(self) -> Dynamics:
@@ -70,9 +96,15 @@ class Site:
 def load_site(files: Sequence[str | Path], overrides: Mapping[str, Any], recipient: Recipient | None = None) -> Site:
     paths = [find_task(file) for file in files]
     settings, skipped = read_settings(paths, overrides, recipient or Recipient())
-    source = ", ".join(map(str, files))
+    return site_of(settings, ", ".join(map(str, files)), skipped)
+
+
+def site_of(settings: Settings, source: str, skipped: Sequence[str] = ()) -> Site:
     with blame(source):
-        grid, layout = _floor(settings.world)
+        if (count := len(settings.regions)) > MAX_REGIONS:
+            raise _too_many_regions(count)
+        shapes = read_shapes(settings)
+        grid, layout, floor = _cells(settings.world, shapes)
         states = int(grid.free.sum()) << len(settings.signals)
         if states > MAX_STATES:
             raise InputError(
@@ -80,72 +112,105 @@ def load_site(files: Sequence[str | Path], overrides: Mapping[str, Any], recipie
                 "Use a larger world.cell_size"
             )
         if (count := len(layout.regions.keys() | settings.regions.keys())) > MAX_REGIONS:
-            raise InputError(f"world: it has {count:,} regions, and the limit is {MAX_REGIONS}. Keep those in use")
+            raise _too_many_regions(count)
         regions = {name: np.bincount(cells, minlength=len(grid.places)) > 0 for name, cells in layout.regions.items()}
-        shapes = {}
-        for name, region in settings.regions.items():
+        for name, each in shapes.items():
             with blame(f"regions.{name}"):
-                shapes[name], cells = _region(region, grid)
-            regions[name] = regions.get(name, False) | cells
+                regions[name] = regions.get(name, False) | _region(each, grid, floor)
         actions = tuple(MOVES)[: 5 if settings.world.can_stay else 4]
         aims, traps = grid.neighbours(actions), np.array(layout.traps, int)
         aims[traps] = traps[:, None]
-        start = _start(settings.world, grid)
+        start = _start(settings.world, grid, floor)
         world = GridWorld(len(aims), actions, start, regions, tuple(settings.signals), aims=aims, grid=grid)
         flips = _flips(settings, world)
         slip = Slip(settings.world.execution_probability, settings.world.slip)
         if settings.world.slip_from:
             with blame("world.slip_from"):
                 slip = estimate_slip(world, Experience.load(settings.world.slip_from, world))
-    return Site(source, settings, world, slip, flips, shapes, skipped)
+    return Site(source, settings, world, slip, flips, shapes, skipped, floor)
 
 
-def _floor(settings: WorldSettings) -> tuple[Grid, Layout]:
+def _too_many_regions(count: int) -> InputError:
+    return InputError(f"world: it has {count:,} regions, and the limit is {MAX_REGIONS}. Keep those in use")
+
+
+def read_shapes(settings: Settings) -> dict[str, np.ndarray]:
+    shapes = {}
+    for name, region in settings.regions.items():
+        from ..world.occupancy import read_map
+        from ..world.regions import mask_shapes, polygon_shapes
+
+        with blame(f"regions.{name}"):
+            shapes[name] = (
+                polygon_shapes(region.polygon) if region.polygon else mask_shapes(read_map(Path(region.mask)))
+            )
+    return shapes
+
+
+def _cells(settings: WorldSettings, shapes: Mapping[str, np.ndarray]) -> "tuple[Grid, Layout, Floor | None]":
     if settings.layout:
         with blame("world.layout"):
             layout = read_layout(settings.layout)
-        return Grid(layout.free, settings.cell_size), layout
+        return Grid(layout.free, settings.cell_size or LAYOUT_CELL), layout, None
 
-    from ..world.occupancy import cut_into_cells, read_map  # Layouts start sooner without Pillow.
+    from ..world.floor import Floor
+    from ..world.occupancy import cut_into_cells, read_map
 
     with blame("world.map"):
         source = read_map(Path(settings.map))
-    with blame("world.cell_size"):
-        grid = cut_into_cells(source, settings.cell_size, settings.robot_radius)
-    return grid, Layout(grid.free, [], {})
+    if settings.cell_size:
+        with blame("world.cell_size"):
+            grid = cut_into_cells(source, settings.cell_size, settings.robot_radius)
+        start = settings.start_position or grid.centre(*settings.start_cell or ())
+        return grid, Layout(grid.free, [], {}), Floor(source, settings.robot_radius, start)
+    assert settings.start_position
+    if not (floor := Floor(source, settings.robot_radius, settings.start_position)).entry:
+        raise _bad_start(settings, floor.source.grid, floor)
+    return (grid := floor.coarsest_cells(shapes)), Layout(grid.free, [], {}), floor
 
 
-def _region(region: RegionSettings, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
-    from ..world.occupancy import read_map
-    from ..world.regions import mask_shapes, overlapped, polygon_shapes
+def _region(shapes: np.ndarray, grid: Grid, floor: "Floor | None") -> np.ndarray:
+    from ..world.regions import overlapped
 
-    shapes = polygon_shapes(region.polygon) if region.polygon else mask_shapes(read_map(Path(region.mask)))
     cells = overlapped(grid, shapes)
-    if not cells.any():
-        raise InputError(f"it lies off the map. {_extent(grid)}")
-    return shapes, cells[grid.free]
+    if not cells.any() and not (floor and floor.source.overlaps(shapes)):
+        raise InputError(f"it lies off the map. {_extent(floor.source.grid if floor else grid, not floor)}")
+    return cells[grid.free]
 
 
-def _extent(grid: Grid) -> str:
+def _extent(grid: Grid, with_cells: bool) -> str:
     (x, y), (height, width) = grid.origin, np.multiply(grid.free.shape, grid.cell_size)
-    return (
-        f"The grid has {len(grid.free)} rows and {grid.free.shape[1]} columns, counted from 0, and spans "
-        f"x {x:g} to {x + width:g} m and y {y:g} to {y + height:g} m"
-    )
+    cells = f"has {len(grid.free)} rows and {grid.free.shape[1]} columns, counted from 0, and "
+    return f"The grid {cells * with_cells}spans x {x:g} to {x + width:g} m and y {y:g} to {y + height:g} m"
 
 
-def _start(settings: WorldSettings, grid: Grid) -> int:
+def _start(settings: WorldSettings, grid: Grid, floor: "Floor | None") -> int:
+    """On a map, a start beside a wall stands for the nearest free cell that the robot can reach."""
+    place = grid.place_at(*settings.start_position) if settings.start_position else settings.start_cell
+    assert place
+    if (cell := grid.number(*place)) >= 0:
+        return cell
+    if floor and settings.start_position and floor.entry:
+        x, y = floor.pixels.centre(*floor.entry)
+        near = grid.nearest(x, y, 1.5 * grid.cell_size)
+        reached = floor.reachable[floor.pixels.clipped_places(*grid.centre(*near.T))] | (not settings.cell_size)
+        if len(near := near[grid.free[tuple(near.T)] & reached]):
+            return grid.number(*near[0])
+    raise _bad_start(settings, grid, floor)
+
+
+def _bad_start(settings: WorldSettings, grid: Grid, floor: "Floor | None") -> InputError:
     key = "start_position" if settings.start_position else "start_cell"
     given = getattr(settings, key)
-    place = grid.place_at(*given) if settings.start_position else given
-    with blame(f"world.{key}"):
-        if not grid.contains(*place):
-            raise InputError(f"{list(given)} is off the grid. {_extent(grid)}")
-        if not grid.free[place]:
-            hint = ", or use a smaller world.cell_size" if settings.map else ""
-            cause = "on unknown space or within the robot's radius of an obstacle" if settings.map else "on an obstacle"
-            raise InputError(f"{list(given)} is {cause}. Choose a free cell{hint}")
-    return grid.number(*place)
+    if not grid.contains(*(grid.place_at(*given) if settings.start_position else given)):
+        cause = f"off the grid. {_extent(grid, bool(settings.cell_size or not floor))}"
+    elif not floor:
+        cause = "on an obstacle. Choose a free cell"
+    elif floor.entry:
+        cause = "within the robot's radius of an obstacle, in cells of this size. Leave world.cell_size out"
+    else:
+        cause = "on an obstacle or on unknown space, or has no room for world.robot_radius. Choose open floor"
+    return InputError(f"world.{key}: {list(given)} is {cause}")
 
 
 def _flips(settings: Settings, world: GridWorld) -> np.ndarray:

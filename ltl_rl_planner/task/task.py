@@ -23,10 +23,11 @@ from ..world.slip import count_outcomes
 from ..world.world import World, fingerprint
 from .decomposition import fit_to_world, planned_signals, restrictions
 from .feasibility import why_impossible
+from .gaps import require_room_in, with_the_gap
 from .params_file import Recipient
 from .reader import read_automaton, typed_formula
-from .schema import LearningSettings
-from .site import Site, load_site
+from .schema import LearningSettings, Settings
+from .site import Site, load_site, site_of
 
 _LARGE_WORLD = 400_000  # States. The dynamics of more take so much memory that the product is sized up before them.
 _TRAP = 100  # In violations: the price of a trap, which ends the run, where a violation does not.
@@ -98,10 +99,12 @@ class Task:
 
     def as_planned_by(self, policy: Policy) -> "Task":
         """The task with a policy's own objective and automaton. It refuses a policy for another task."""
-        self.require_own(policy)
         task = self
+        if policy.site_fingerprint != self.site_fingerprint and isinstance(self.settings, Settings):
+            task = task_at(site_of(self.settings, "the task").for_policy(policy))
+        task.require_own(policy)
         if policy.order is not None and policy.objective != self.settings.objective:
-            task = _task(self.settings.model_copy(update={"objective": policy.objective}), self.world, self.dynamics)
+            task = _task(task.settings.model_copy(update={"objective": policy.objective}), task.world, task.dynamics)
         if policy.order is not None and list(map(sorted, policy.order)) == list(map(sorted, task.order)):
             task = task.in_order(*policy.order)
         else:
@@ -151,17 +154,17 @@ def task_at(site: Site) -> Task:
     with blame(site.source):
         task = _task(settings, site.world, None)
         forbidden = task.automaton.forbidden(site.shapes)
-        for name in site.shapes.keys() & task.automaton.propositions:
-            if name not in forbidden and not site.world.regions[name].any():
-                raise InputError(
-                    f"regions.{name}: it covers no free cell. Move it clear of obstacles by the robot's radius, "
-                    "or use a smaller world.cell_size"
-                )
+        goals = [name for name in task.automaton.propositions if name in site.shapes and name not in forbidden]
+        for name in goals:
+            require_room_in(site, name)
         task = replace(task, world=site.grown(forbidden))
         if task.world.states > _LARGE_WORLD:
             with blame("formula"):
                 require_room(task.space, count_outcomes(site.world, site.slip))
-        return _feasible(_in_a_possible_order(replace(task, dynamics=site.dynamics)), on_map=bool(settings.world.map))
+        try:
+            return _feasible(_in_a_possible_order(replace(task, dynamics=site.dynamics)))
+        except InputError as error:
+            raise with_the_gap(error, site, goals) from None
 
 
 def task_in(world: World, dynamics: Dynamics | None, settings: LearningSettings) -> Task:
@@ -199,13 +202,9 @@ def _translation(settings: LearningSettings, world: World) -> Translation:
         return read_hoa(text, world.names)
 
 
-def _feasible(task: Task, on_map: bool = False) -> Task:
+def _feasible(task: Task) -> Task:
     with blame("formula"):
-        if (
-            task.dynamics is not None
-            and (reason := why_impossible(task.true_product, on_map))
-            and not task.settings.soft
-        ):
+        if task.dynamics is not None and (reason := why_impossible(task.true_product)) and not task.settings.soft:
             if stricter := "; ".join(restrictions(task.conjuncts)):
                 raise InputError(
                     f"{stricter}. That stricter task fails, though the formula may not: {reason}. Split it"

@@ -68,7 +68,7 @@ class Experience:
             if header["floor"] != world.floor_fingerprint:
                 raise InputError(
                     "it was recorded in another world. The cells, obstacles and moves must be the same; "
-                    "labels and the formula may differ"
+                    "labels and the formula may differ. On a map, give the world.cell_size that it had"
                 )
             return Experience.checked(arrays, world)
 

@@ -40,6 +40,24 @@ class Grid:
         rows_below = math.floor((y - self.origin[1]) / self.cell_size)
         return self.free.shape[0] - 1 - rows_below, math.floor((x - self.origin[0]) / self.cell_size)
 
+    def clipped_places(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The rows of these y and the columns of these x. What is off the grid counts as on its edge."""
+        rows, columns = self.free.shape
+        rows_below = ((y - self.origin[1]) / self.cell_size).clip(0, rows - 1).astype(int)
+        return rows - 1 - rows_below, ((x - self.origin[0]) / self.cell_size).clip(0, columns - 1).astype(int)
+
+    def nearest(self, x: float, y: float, reach: float) -> np.ndarray:
+        """[places, 2]: those, free or not, whose centres are within reach of a point, the nearest first."""
+        (top, left), (bottom, right) = self.place_at(x - reach, y + reach), self.place_at(x + reach, y - reach)
+        rows, columns = (
+            np.arange(*np.clip([first, last + 1], 0, size))
+            for first, last, size in zip((top, left), (bottom, right), self.free.shape, strict=True)
+        )
+        across, up = self.centre(rows, columns)
+        distance = np.hypot(across - x, up[:, None] - y).ravel()
+        order = np.argsort(distance, kind="stable")[: np.count_nonzero(distance <= reach)]
+        return np.column_stack([rows[order // max(len(columns), 1)], columns[order % max(len(columns), 1)]])
+
     def centre(self, row: Any, column: Any) -> tuple[Any, Any]:
         """The x and y of a cell's centre. Arrays of rows and columns work too."""
         return (

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -48,9 +48,12 @@ def read_layout(rows: Sequence[str]) -> Layout:
     return Layout(free, traps, regions)
 
 
-def draw(world: GridWorld, max_width: int = 130) -> str:
-    """The grid as text, with the start as `@`. A grid too wide for names gets a key, then is thinned."""
+def draw(world: GridWorld, max_width: int) -> str:
+    """The grid as text, with the start as `@`. A grid too wide for names gets a key."""
     free, (rows, columns) = world.grid.free, world.grid.places.T
+    regions = {name: world.grid.places[cells] for name, cells in world.regions.items()}
+    if free.shape[1] > max_width // 2:
+        return sketch(free, regions | {"@": world.grid.places[[world.start]]}, max_width)
     picture = np.where(free, ".", "#").astype(object)
     for name, cells in world.regions.items():
         where = rows[cells], columns[cells]
@@ -60,12 +63,21 @@ def draw(world: GridWorld, max_width: int = 130) -> str:
     widths = [max(map(len, column)) for column in picture.T]
     if sum(widths) + len(widths) <= max_width and (max(widths) <= 5 or free.size <= 150):
         return "\n".join(" ".join(map(str.ljust, row, widths)).rstrip() for row in picture)
+    return sketch(free, regions | {"@": world.grid.places[[world.start]]}, max_width)
 
-    key = {name: chr(ord("A") + number % 26) for number, name in enumerate(world.regions)}
-    stride = -(-free.shape[1] // max_width)
-    picture = np.where(free[::stride, ::stride], ".", "#")
-    for name, cells in world.regions.items():
-        picture[rows[cells] // stride, columns[cells] // stride] = key[name]
-    picture[start[0] // stride, start[1] // stride] = "@"
+
+def sketch(free: np.ndarray, marks: Mapping[str, np.ndarray], max_width: int) -> str:
+    """Cropped to what is free or marked, and thinned to fit. `marks` has places ([places, 2]) by a name or a symbol."""
+    shown = np.vstack([np.argwhere(free), *marks.values(), np.zeros((int(not free.any()), 2), int)])
+    corner, end = (shown.min(axis=0) - 1).clip(0), shown.max(axis=0) + 2
+    free = free[corner[0] : end[0], corner[1] : end[1]]
+    across = -(-free.shape[1] // max_width)
     gap = " " if 2 * free.shape[1] <= max_width else ""
+    stride = np.array([across if gap else 2 * across, across])  # A letter is twice as tall as it is wide.
+    for axis, step in enumerate(stride):
+        free = np.add.reduceat(free, np.arange(0, free.shape[axis], step), axis, float) / step
+    picture = np.where(free >= 0.5, ".", "#")
+    key = {name: chr(ord("A") + number % 26) for number, name in enumerate(filter(str.isidentifier, marks))}
+    for name, places in marks.items():
+        picture[tuple(((places - corner) // stride).T)] = key.get(name, name)
     return "\n".join([*map(gap.join, picture), ", ".join(f"{letter} = {name}" for name, letter in key.items())])

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import numpy as np
+import shapely
 import yaml
 from PIL import Image
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
@@ -41,6 +42,15 @@ class OccupancyMap:
     occupancy: np.ndarray  # [y, x], from the lower left: 0 (free) to 100, or UNKNOWN.
     resolution: float
     origin: tuple[float, float]
+
+    @property
+    def grid(self) -> Grid:
+        """With a cell for each pixel."""
+        return Grid(self.occupancy[::-1] == 0, self.resolution, self.origin)
+
+    def overlaps(self, shapes: np.ndarray) -> bool:
+        corner = np.add(self.origin, np.multiply(self.occupancy.shape[::-1], self.resolution))
+        return bool(shapely.intersects(shapely.box(*self.origin, *corner), shapes).any())
 
 
 def read_map(path: Path) -> OccupancyMap:
@@ -109,22 +119,25 @@ def cut_into_cells(source: OccupancyMap, cell_size: float, robot_radius: float) 
         raise InputError(f"it cuts the map into {count:,} cells, and the limit is {MAX_CELLS:,}. Use a larger one")
     blocked = source.occupancy != 0
     if robot_radius > 0:
-        blocked = _grow(blocked, robot_radius / source.resolution)
+        blocked = grow(blocked, robot_radius / source.resolution)
     for axis, cells in enumerate(shape):
         first_pixel = np.ceil(np.arange(cells + 1) * cell_size / source.resolution - 0.5 - _ROUNDING).astype(int)
         blocked = np.logical_or.reduceat(blocked.take(range(first_pixel[-1]), axis), first_pixel[:-1], axis)
     return Grid(~blocked[::-1], cell_size, source.origin)
 
 
-def _grow(blocked: np.ndarray, radius: float) -> np.ndarray:
-    """The pixels with any point nearer than `radius` to a blocked pixel, or to the map's edge."""
-    reach = int(np.ceil(radius - _ROUNDING))
+def grow(blocked: np.ndarray, radius: float, inset: float = 1.0) -> np.ndarray:
+    """The pixels with any point nearer than `radius` to a blocked pixel, or to the map's edge.
+
+    With an `inset` of 0.5, only a pixel's centre counts.
+    """
+    reach = max(0, int(np.ceil(radius + inset - 1 - _ROUNDING)))
     if 2 * reach >= min(blocked.shape):
         return np.ones_like(blocked)
     # One sweep for each row of the disc, from the shortest: a distance transform would take 30 times the memory.
     wide, grown, width = np.pad(blocked, [(reach, reach), (1, 1)], constant_values=True), blocked.copy(), 0
     for rows_away in range(reach, -1, -1):
-        while width < np.sqrt(radius**2 - max(rows_away - 1, 0) ** 2) - _ROUNDING:
+        while width < np.sqrt(radius**2 - max(rows_away - inset, 0) ** 2) + inset - 1 - _ROUNDING:
             wide[:, 1:-1] |= wide[:, :-2] | wide[:, 2:]
             width += 1
         for first in reach - rows_away, reach + rows_away:

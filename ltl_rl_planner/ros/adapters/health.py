@@ -8,7 +8,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 
 from ...driving.mission import task_mismatch
 from ...driving.peers import Peers
-from ...driving.reasons import Cause, Reason
+from ...driving.reasons import WAITS, Cause, Reason
 from ..task_node import TaskNode
 
 _CAUSES = {cause.value: cause for cause in Cause}
@@ -41,7 +41,8 @@ class HealthPublisher:
         self._diagnostics, self._publisher = Diagnostics(node), node.create_publisher(DiagnosticStatus, "health", 20)
 
     def report(self, fault: Reason | None) -> None:
-        level = DiagnosticStatus.ERROR if fault else DiagnosticStatus.OK
+        level = DiagnosticStatus.WARN if fault and fault.cause in WAITS else DiagnosticStatus.ERROR
+        level = level if fault else DiagnosticStatus.OK
         code, text = (fault.cause.value, fault.text) if fault else ("", "")
         values = _pairs(code=code, site=self._node.site.fingerprint, simulated=self._node.simulated)
         self._publisher.publish(

@@ -1,75 +1,108 @@
-"""Moves as Nav2 `NavigateToPose` goals, one cell at a time."""
+"""Whole legs as goals of Nav2's controller server.
+
+`FollowPath` leaves out Nav2's planner and behaviour tree. So the path is the one that keeps to the task, a new one
+takes over within a control cycle, and no recovery reverses into a hazard.
+"""
 
 import math
 import time
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+from geometry_msgs.msg import PoseStamped
+from nav_msgs.msg import OccupancyGrid
 from rclpy.action import ActionClient
 from rclpy.qos import qos_profile_sensor_data
 
 from ...driving.motion import MotionWatch
+from ...driving.pilot import Pilot
 from ...driving.reasons import Cause, Reason
+from ...driving.route import KEEP_OUT, Route
 from ...driving.steering import Leg, Pose
 from ...driving.tracking import margin
 from ...errors import InputError
-from ..task_node import TaskNode
+from ..task_node import LATCHED, TaskNode
 from .poses import set_pose
+from .routes import occupancy_grid
 from .velocity import TWISTS
 
 _SETTLING = 0.5  # Seconds, after a goal ends, for the labeller to see the robot arrive.
+_REFRESH = 1.0  # Seconds between paths round obstacles, as in Nav2's stock tree.
+_SPACING = 0.05  # Metres between a path's poses.
 
 
 class Nav2Output:
-    def __init__(self, node: TaskNode, motion: MotionWatch, on_blocked: Callable[[int], None]) -> None:
+    def __init__(self, node: TaskNode, pilot: Pilot, motion: MotionWatch, on_blocked: Callable[[int], None]) -> None:
         # Nav2 stops its tolerance short of a goal. Aiming past the centre still brings the robot into the cell.
         robot, size = node.settings.robot, node.grid.cell_size
         self._overshoot = max(0, robot.goal_tolerance / size + margin(robot.hysteresis, size) - 0.4)
-        if self._overshoot >= 0.5:
+        if self._overshoot >= 0.5 and not node.site.floor:
             raise InputError(
                 f"robot.goal_tolerance: Nav2 would stop before it enters a cell of {size:g} m. "
                 f"Set this key and Nav2's xy_goal_tolerance to {size / 2:g}, or use a larger world.cell_size"
             )
         try:
-            from nav2_msgs.action import NavigateToPose
+            from nav2_msgs.action import FollowPath
+            from nav2_msgs.msg import CostmapFilterInfo
         except ImportError:
             raise InputError(
                 "robot.drive: `nav2` needs the ROS package nav2_msgs. Install it, or use cmd_vel"
             ) from None
-        self._node, self._on_blocked, self._type = node, on_blocked, NavigateToPose
-        self._client = ActionClient(node, NavigateToPose, "navigate_to_pose")
-        self._wanted: tuple[int, Leg] | None = None  # The move that the newest goal is for.
+        self._node, self._pilot, self._on_blocked, self._type = node, pilot, on_blocked, FollowPath
+        self._client = ActionClient(node, FollowPath, "follow_path")
+        self._masks = node.create_publisher(OccupancyGrid, "task_keepout_mask", LATCHED)
+        keepout = CostmapFilterInfo(type=0, filter_mask_topic=self._masks.topic_name, base=0.0, multiplier=1.0)
+        node.create_publisher(CostmapFilterInfo, "task_keepout_info", LATCHED).publish(node.stamp(keepout))
+        self._wanted: tuple[object, ...] | None = None  # What the newest goal is for.
+        self._masked: Route | None = None
         self._handle: Any = None
-        self._ended_at = math.inf
+        self._sent_at, self._ended_at = -math.inf, math.inf
         self._unanswered, self._rejected = 0, False
         self._motion, self._velocities = motion, None
 
     @property
     def fault(self) -> Reason | None:
         if not self._client.server_is_ready():
-            return Reason(Cause.NAV2_UNAVAILABLE, "Nav2's navigate_to_pose is not available")
+            return Reason(Cause.NAV2_UNAVAILABLE, "Nav2's follow_path is not available")
         if self._rejected:
             text = "Nav2 rejected the goal, as it does while it is inactive. Check its lifecycle manager"
             return Reason(Cause.NAV2_UNAVAILABLE, text)
         return None
 
-    def follow(self, move: int, leg: Leg, pose: Pose) -> None:
+    def follow(self, move: int, leg: Leg, route: Route | None, pose: Pose) -> None:
         """Call it on every heartbeat. A new goal replaces the last, as Nav2 does it."""
         self._listen_to_velocities()
-        if leg.origin == leg.target:
+        pilot, now = self._pilot, time.monotonic()
+        pilot.look(route, self._node.seconds())
+        ended = now - self._ended_at > _SETTLING
+        if leg.origin == leg.target or pilot.hold or (self._node.site.floor and not pilot.plan):
             self.stop()
+        elif route:
+            if route is not self._masked:
+                self._masked = route
+                self._masks.publish(occupancy_grid(self._node, route.cells == KEEP_OUT))
+            wanted = self._wanted or (None, None)
+            if ended or wanted[0] is not route or (wanted[1] is not pilot.plan and now - self._sent_at > _REFRESH):
+                self._send((route, pilot.plan), pilot.path_past_the_goal(self._node.settings.robot.goal_tolerance)[::2])
         elif (move, leg) != self._wanted:
-            self._wanted, self._ended_at = (move, leg), math.inf
-            goal, (from_x, from_y), (x, y) = self._type.Goal(), leg.origin, leg.beyond_target(self._overshoot)
-            set_pose(self._node.stamp(goal.pose).pose, Pose(x, y, math.atan2(y - from_y, x - from_x)))
-            self._ask(
-                self._client.send_goal_async(goal),
-                lambda handle, wanted=self._wanted: self._on_accepted(wanted, handle),
-            )
-        elif time.monotonic() - self._ended_at > _SETTLING:
-            # Whatever the goal's status, it has ended and the robot is still in its cell.
+            begin, past = complex(*leg.origin), complex(*leg.beyond_target(self._overshoot)) - complex(*leg.target)
+            end = complex(*leg.horizon) + past
+            self._send((move, leg), np.linspace(begin, end, 1 + math.ceil(abs(end - begin) / _SPACING)))
+        elif ended:  # Whatever the goal's status, the robot is still in its cell.
             self._ended_at = math.inf
             self._on_blocked(move)
+
+    def _send(self, wanted: tuple[object, ...], path: np.ndarray) -> None:
+        if len(path) < 2:
+            return self.stop()
+        self._wanted, self._sent_at, self._ended_at = wanted, time.monotonic(), math.inf
+        goal, yaws = self._type.Goal(), np.angle(np.diff(path))
+        header = self._node.stamp(goal.path).header
+        goal.path.poses = [PoseStamped(header=header) for _ in path]
+        for each, point, yaw in zip(goal.path.poses, path.tolist(), [*yaws, yaws[-1]], strict=True):
+            set_pose(each.pose, Pose(point.real, point.imag, yaw))
+        self._ask(self._client.send_goal_async(goal), lambda handle: self._on_accepted(wanted, handle))
 
     def stop(self, in_touch: bool = True) -> None:
         handle, self._handle, self._wanted, self._rejected = self._handle, None, None, False
@@ -96,6 +129,7 @@ class Nav2Output:
         twist = getattr(message, "twist", message)
         if math.isfinite(twist.linear.x + twist.linear.y + twist.angular.z):
             self._motion.command(complex(twist.linear.x, twist.linear.y), twist.angular.z, self._node.seconds())
+            self._pilot.localiser.speed = twist.linear.x
 
     def _ask(self, future: Any, on_answer: Callable[..., None]) -> None:
         def answered(done: Any) -> None:
@@ -105,7 +139,7 @@ class Nav2Output:
         self._unanswered += 1
         future.add_done_callback(answered)
 
-    def _on_accepted(self, wanted: tuple[int, Leg], handle: Any) -> None:
+    def _on_accepted(self, wanted: tuple[object, ...], handle: Any) -> None:
         if not handle.accepted:
             self._rejected |= wanted is self._wanted
         elif wanted is not self._wanted:
@@ -114,6 +148,6 @@ class Nav2Output:
             self._handle = handle
             handle.get_result_async().add_done_callback(lambda _: self._on_ended(wanted))
 
-    def _on_ended(self, wanted: tuple[int, Leg]) -> None:
+    def _on_ended(self, wanted: tuple[object, ...]) -> None:
         if wanted is self._wanted:
             self._ended_at = time.monotonic()

@@ -5,8 +5,10 @@ import time
 from geometry_msgs.msg import Twist, TwistStamped
 
 from ...driving.motion import MotionWatch
+from ...driving.pilot import Pilot
 from ...driving.reasons import Cause, Reason
-from ...driving.steering import Leg, Pose, Steering
+from ...driving.route import Route
+from ...driving.steering import Leg, Pose
 from ...task.schema import RobotSettings
 from ..task_node import HEARTBEAT, TaskNode
 
@@ -78,20 +80,15 @@ class VelocityPublisher:
 class VelocityOutput(VelocityPublisher):
     """The driver's output with `drive: cmd_vel`. Nav2Output has the same `fault`, `follow`, `stop` and `close`."""
 
-    def __init__(self, node: TaskNode, motion: MotionWatch) -> None:
+    def __init__(self, node: TaskNode, pilot: Pilot, motion: MotionWatch) -> None:
         super().__init__(node, node.settings.robot)
-        self._motion, self._steering, self._steered_at = motion, Steering(self._robot), time.monotonic()
+        self._pilot, self._motion, self._steered_at = pilot, motion, node.seconds()
         self.arm()  # A driver that was killed may have left the base moving.
 
-    def follow(self, sequence: int, leg: Leg, pose: Pose) -> None:
+    def follow(self, move: int, leg: Leg, route: Route | None, pose: Pose) -> None:
         """Call it on every heartbeat."""
-        now, steering = time.monotonic(), self._steering
-        steering.steer(pose, leg, min(now - self._steered_at, 2 * HEARTBEAT))
+        now, steering = self._node.seconds(), self._pilot.steering
+        self._pilot.drive(leg, route, pose, now, min(max(now - self._steered_at, 0), 2 * HEARTBEAT) or HEARTBEAT)
         self._steered_at = now
         self.send(steering.speed, steering.turn_rate)
-        self._motion.command(steering.speed, steering.turn_rate, self._node.seconds())
-
-    def stop(self, in_touch: bool = True) -> None:
-        self._steering.stop()
-        self._steered_at = time.monotonic()
-        super().stop(in_touch)
+        self._motion.command(steering.speed, steering.turn_rate, now)

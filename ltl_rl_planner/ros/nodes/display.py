@@ -3,7 +3,6 @@
 Markers are slow to build in Python, so they have a node of their own, and never delay the planner.
 """
 
-import array
 import colorsys
 from argparse import Namespace
 from collections import deque
@@ -22,6 +21,7 @@ from ...errors import InputError
 from ...policy.table import Policy
 from ...world.grid import MOVES
 from ..adapters.observations import ObservationSubscriber
+from ..adapters.routes import occupancy_grid
 from ..launch.lifetime import Lifetime
 from ..task_node import LATCHED, TaskNode
 
@@ -41,7 +41,7 @@ class Display(TaskNode):
         self._arrows: tuple[object, list[Marker]] = None, []
         self._markers = self.create_publisher(MarkerArray, "markers", LATCHED)
         self._grids = self.create_publisher(OccupancyGrid, "grid", LATCHED)
-        self._grids.publish(self._occupancy())
+        self._grids.publish(occupancy_grid(self, ~self.grid.free))
         self.create_subscription(PolicyMessage, "active_policy", self._on_policy, LATCHED)
         self.create_subscription(Status, "status", self._on_status, LATCHED)
         ObservationSubscriber(self, self._trail.append)
@@ -59,14 +59,6 @@ class Display(TaskNode):
 
     def _on_status(self, status: Status) -> None:
         self._automaton_state, self._changed = status.automaton_state, True
-
-    def _occupancy(self) -> OccupancyGrid:
-        grid, message = self.grid, self.stamp(OccupancyGrid())
-        message.info.height, message.info.width = grid.free.shape
-        message.info.resolution = grid.cell_size
-        message.info.origin.position.x, message.info.origin.position.y = grid.origin
-        message.data = array.array("b", np.where(grid.free[::-1], 0, 100).astype(np.int8).tobytes())
-        return message
 
     def _draw(self) -> None:
         if not self._changed or not self._markers.get_subscription_count():

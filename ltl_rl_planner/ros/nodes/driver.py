@@ -1,18 +1,24 @@
-"""The driver: from the planner's moves to velocities, or to Nav2 goals. It has watchdogs of its own."""
+"""The driver: from the planner's routes and moves to velocities, or to Nav2 goals. It has watchdogs of its own."""
 
 import time
 from argparse import Namespace
 
+from geometry_msgs.msg import PoseStamped
 from ltl_rl_msgs.msg import Action
 from std_msgs.msg import UInt64
 
-from ...driving.motion import MotionWatch
+from ...driving.motion import JumpWatch, MotionWatch
 from ...driving.peers import Peers
+from ...driving.pilot import Pilot
 from ...driving.reasons import Cause, Reason
-from ...driving.steering import Leg, ProgressWatch
+from ...driving.route import Route
+from ...driving.steering import Leg, Pose, ProgressWatch
+from ...progress import Jobs
 from ..adapters.health import HealthPublisher
 from ..adapters.nav2 import Nav2Output
-from ..adapters.poses import pose_source
+from ..adapters.poses import pose_source, set_pose
+from ..adapters.routes import subscribe_to_routes
+from ..adapters.scans import ScanSource
 from ..adapters.velocity import VelocityOutput
 from ..launch.lifetime import Lifetime
 from ..task_node import HEARTBEAT, TaskNode
@@ -22,22 +28,36 @@ class Driver(TaskNode):
     def __init__(self, name: str, options: Namespace, lifetime: Lifetime) -> None:
         super().__init__(name, options, lifetime)
         lifetime.stay_awake()
-        self._robot = robot = self.settings.robot
-        self._motion = MotionWatch(robot.max_motion_error)
+        robot, self._jobs = self.settings.robot, Jobs()
+        self._motion, self._jumps = MotionWatch(robot.max_motion_error), JumpWatch(robot)
         self._progress = ProgressWatch(robot.progress_timeout, self.grid.cell_size)
         self._planners = Peers("planner", robot.planner_timeout)
-        self._poses, self._health = pose_source(self, self._motion.observe), HealthPublisher(self, "driver")
-        self._action = Action(name=Action.HALT)
+        self._pilot = Pilot(self.site, self._jobs.start)
+        self._poses, self._health = pose_source(self, self._on_pose), HealthPublisher(self, "driver")
+        self._scans = ScanSource(self, self._poses.tree, self._pilot.see)
+        self._action, self._routes = Action(name=Action.HALT), dict[int, Route | None]()
+        self._jump: Reason | None = None
         # A fault stands until the planner has answered it with a halt. So a new driver never joins a move in progress.
         self._tripped: Reason | None = Reason(Cause.NODE_SILENT, "the driver has just started")
         blocked = self.create_publisher(UInt64, "blocked", 10)
+        self._matched = self.create_publisher(PoseStamped, "matched_pose", 10)
         self._output: VelocityOutput | Nav2Output
         if robot.drive == "nav2":
-            self._output = Nav2Output(self, self._motion, lambda sequence: blocked.publish(UInt64(data=sequence)))
+            self._output = Nav2Output(self, self._pilot, self._motion, lambda move: blocked.publish(UInt64(data=move)))
         else:
-            self._output = VelocityOutput(self, self._motion)
+            self._output = VelocityOutput(self, self._pilot, self._motion)
         self.create_subscription(Action, "action", self._on_action, 10)
-        self.every(HEARTBEAT, self._drive)
+        subscribe_to_routes(self, self._on_route)
+        self.every(HEARTBEAT / self.pace, self._drive)
+
+    def _on_pose(self, pose: Pose, taken_at: float) -> None:
+        driven = isinstance(self._output, VelocityOutput) and self._action.name != Action.HALT
+        self._jump = self._jumps.observe(pose[:2], taken_at, driven)
+        self._motion.observe(pose, taken_at)
+        self._pilot.localiser.observe(pose, taken_at)
+
+    def _on_route(self, number: int, route: Route | None) -> None:
+        self._routes = {number: route}
 
     def _on_action(self, action: Action) -> None:
         if self.is_ours(action):
@@ -53,14 +73,19 @@ class Driver(TaskNode):
         halted = action.name not in self.site.world.actions
         # A policy may also wait for a signal by aiming at a wall.
         waiting = action.name == "STAY" or (leg.origin == leg.target and bool(self.site.world.signals))
-        fault = self._fault(None if halted or waiting else leg)
+        fault = self._fault(None if halted or waiting or self._pilot.hold else leg)
         self._tripped = fault if halted else self._tripped or fault
         if halted or self._tripped or pose is None:
             self._output.stop(in_touch=not self._poses.fault)
             self._motion.reset()
+            self._pilot.stop()
         else:
-            self._output.follow(action.move, leg, pose)
-        self._health.report(self._tripped)
+            self._output.follow(action.move, leg, self._routes.get(action.route), pose)
+            if self._pilot.localiser.matched:
+                message = self.stamp(PoseStamped())
+                set_pose(message.pose, self._pilot.localiser.pose)
+                self._matched.publish(message)
+        self._health.report(self._tripped or self._pilot.hold)
 
     def _fault(self, leg: Leg | None) -> Reason | None:
         now = time.monotonic()
@@ -70,7 +95,10 @@ class Driver(TaskNode):
             or self._planners.fault(now)
             or self._poses.fault
             or self._output.fault
+            or self._scans.fault
+            or self._jump
             or self._motion.fault
+            or self._pilot.localiser.fault
             or stall
         )
 

@@ -1,11 +1,13 @@
 """The labeller: from a real robot's pose and sensors to one pose and one set of labels for each move."""
 
+import math
 import time
 from argparse import Namespace
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from geometry_msgs.msg import PoseStamped
 from ltl_rl_msgs.msg import Action
 from std_msgs.msg import UInt64
 
@@ -21,6 +23,7 @@ from ...world.experience import Experience
 from ..adapters.health import HealthPublisher
 from ..adapters.observations import ObservationPublisher
 from ..adapters.poses import pose_source
+from ..adapters.routes import subscribe_to_routes
 from ..adapters.signal_source import SignalSource
 from ..launch.lifetime import Lifetime
 from ..task_node import HEARTBEAT, TaskNode
@@ -38,6 +41,9 @@ class Labeller(TaskNode):
         self._signals = [SignalSource(self, *each, self._tick) for each in self._labelling.signals.items()]
         self.create_subscription(Action, "action", self._on_action, 10)
         self.create_subscription(UInt64, "blocked", lambda move: self._publish(self._labelling.blocked(move.data)), 10)
+        if self.site.floor:
+            self.create_subscription(PoseStamped, "matched_pose", self._on_matched, 10)
+        subscribe_to_routes(self, lambda _, route: self._labelling.follow(route))
         self.every(HEARTBEAT, self._beat)
         self._record, self._unsaved = self.settings.robot.record, Experience()
         self._saver = ThreadPoolExecutor(1)  # A slow disk must not hold up the pose.
@@ -56,10 +62,15 @@ class Labeller(TaskNode):
             self._health.report(fault)
         self._publish(observations)
 
+    def _on_matched(self, message: PoseStamped) -> None:
+        point, pose = message.pose.position, self._poses.pose
+        if pose and math.dist((point.x, point.y), pose[:2]) < 2 * self.settings.robot.max_motion_error:
+            self._publish(self._labelling.see_matched(point.x, point.y, self.seconds()))
+
     def _on_action(self, action: Action) -> None:
         if self.is_ours(action) and action.run == self._labelling.run:
             guard = Guard(list(action.guarded), list(action.guarded_signals))
-            self._labelling.command(action.move, action.name, guard, action.begun, time.monotonic())
+            self._labelling.command(action.move, action.name, guard, action.begun, self.seconds())
 
     def _beat(self) -> None:
         for signal in self._signals:
@@ -69,7 +80,7 @@ class Labeller(TaskNode):
 
     def _tick(self) -> None:
         if not self._poses.fault:
-            self._publish(self._labelling.tick(time.monotonic()))
+            self._publish(self._labelling.tick(self.seconds()))
 
     def _publish(self, observations: Iterable[Observation]) -> None:
         for observation in observations:

@@ -14,9 +14,10 @@ from std_srvs.srv import Trigger
 
 from ...driving.logbook import Logbook
 from ...driving.lookahead import Guard, guard, straight_run
-from ...driving.mission import DONE, FAULT, RUNNING, VIOLATED, WAITING, Mission
+from ...driving.mission import DONE, FAULT, HOLDING, RUNNING, VIOLATED, WAITING, Mission
 from ...driving.observation import Observation
 from ...driving.reasons import Cause
+from ...driving.route import Routes
 from ...driving.validation import require_safe_settings, validate_policy
 from ...errors import InputError, blame
 from ...policy.table import Policy
@@ -26,12 +27,16 @@ from ...task.options import FALLS_SHORT
 from ...world.world import fingerprint
 from ..adapters.health import Diagnostics, HealthSubscriber
 from ..adapters.observations import ObservationSubscriber
+from ..adapters.routes import RoutePublisher
 from ..adapters.velocity import VelocityPublisher
 from ..launch.lifetime import Lifetime
 from ..task_node import HEARTBEAT, LATCHED, TaskNode
 
 SIMULATED_LAPS = 3
-_LEVELS = {RUNNING: DiagnosticStatus.OK, DONE: DiagnosticStatus.OK, WAITING: DiagnosticStatus.WARN}
+_LEVELS = {
+    RUNNING: DiagnosticStatus.OK,
+    DONE: DiagnosticStatus.OK,
+} | dict.fromkeys([WAITING, HOLDING], DiagnosticStatus.WARN)
 
 
 class Planner(TaskNode):
@@ -47,6 +52,7 @@ class Planner(TaskNode):
         self._actions = self.create_publisher(Action, "action", 10)
         self._statuses = self.create_publisher(Status, "status", LATCHED)
         self._policies = self.create_publisher(PolicyMessage, "active_policy", LATCHED)
+        self._routes, self._route_publisher = Routes(self.site), RoutePublisher(self)
         self._announced: Policy | None = None
         self._store_entry = ExitStack()
         self._diagnostics = Diagnostics(self)
@@ -180,6 +186,8 @@ class Planner(TaskNode):
                 point.x, point.y = self.grid.centre(*place)
             if self._brake:
                 self._brake.arm()
+        if self._has_base:
+            message.route = self._route_publisher.publish(self._routes.current(monitor, here, action is not None))
         self._actions.publish(self.stamp(message))
         if self._logbook:
             self._logbook.note(mission.restart_record(orderly=False))
@@ -202,7 +210,9 @@ class Planner(TaskNode):
         if mission.refusal != self._refusal and mission.policy and mission.refusal:
             self.log.error(f"The new policy is refused, and the old task goes on: {mission.refusal}")
         self._refusal = mission.refusal
-        if changed and state != RUNNING:
+        if changed and state == HOLDING:
+            self.log.info(f"Holding: {reason}.")
+        elif changed and state != RUNNING:
             totals = f" Steps {monitor.steps}, {monitor.counts}." if monitor else ""
             self.log.info(f"{state.capitalize()}: {reason}.{totals}")
         if self.simulated and state in (DONE, VIOLATED, FAULT):

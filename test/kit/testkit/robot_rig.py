@@ -32,7 +32,11 @@ class Rig:
     layout, formula, defaults = LAYOUT, "F g & G !h", (("max_motion_error", 100),)
 
     def __init__(self, graph, namespace="", change_policy=lambda policy: policy, keys=(), trains=False, **robot):
-        self.graph, self.namespace, robot = graph, namespace, {"pose_source": "pose", **dict(self.defaults), **robot}
+        self.graph, self.namespace, robot = (
+            graph,
+            namespace,
+            {"pose_source": "pose", "scan_topic": "", **dict(self.defaults), **robot},
+        )
         folder = graph.folder / (namespace.strip("/") or "robot")
         folder.mkdir()
         keys = {"robot": robot, "signals": {"bell": {"timeout": TIMEOUT}}, **dict(keys)}

@@ -1,0 +1,135 @@
+"""The driver's own picture of a floor, about 5 cm fine, and the navigation function on it. A point is x + iy."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..task.site import Site
+from ..world.floor import DOCK_REACH, FINEST
+from ..world.grid import Grid
+from . import marching
+from .route import GOAL, KEEP_OUT, Route
+
+REACH = 0.4  # Metres beyond the robot's radius. Nothing further from it is measured.
+_MOST_CELLS = 4_000_000  # A plan on so many takes over a second.
+_WALL_COMFORT = 0.15  # Metres of room that the robot keeps where it can.
+_BLIND_COMFORT = 0.3  # The same with no scan, which would correct the pose.
+_HAZARD_COMFORT = 0.15  # The same, from the cells that it keeps out of.
+_WALL_COST, _HAZARD_COST = 3.0, 20.0  # Metres of detour that are worth a metre with no room at all.
+_LEAST_ROOM = 0.005
+_TARGET_PULL = 0.5  # For each metre between where it reaches the goal and where the policy would.
+
+
+class Plan(NamedTuple):
+    """A navigation function: following its gradient from anywhere is the best way to the goal."""
+
+    to_go: np.ndarray  # [rows, columns], in cells. Infinite where there is no way.
+    room: np.ndarray  # Metres between the robot's rim and the nearest wall or obstacle.
+    leeway: np.ndarray  # Metres between its centre and the nearest place to keep out of.
+
+
+class Costmap:
+    def __init__(self, site: Site, sighted: bool) -> None:
+        assert site.floor
+        self._site, self.radius, pixels = site, site.floor.radius, site.floor.pixels
+        self._comfort = _WALL_COMFORT if sighted else _BLIND_COMFORT
+        side = max(1, round(FINEST / pixels.cell_size), math.ceil(math.sqrt(pixels.free.size / _MOST_CELLS)))
+        self.grid = grid = site.floor.cells(side, pixels.free)
+        self.size, (x, y) = grid.cell_size, grid.centre(*map(np.arange, grid.free.shape))
+        self._corner = complex(x[0], y[0])
+        self._cell_of = np.ix_(*site.world.grid.clipped_places(x, y))
+
+        # The corners of the pixels, where free and blocked ones meet.
+        corners = (
+            pixels.free[1:, 1:].astype(np.int8) + pixels.free[1:, :-1] + pixels.free[:-1, 1:] + pixels.free[:-1, :-1]
+        )
+        outline = self._points(pixels, *(each + 0.5 for each in np.nonzero(corners % 4)))
+        self.walls = self._distances(outline, self.radius + REACH)  # Negative inside them.
+        self.walls[~pixels.free[np.ix_(*pixels.clipped_places(x, y))]] *= -1
+        # Numba loads the other loops now, before any watchdog waits on the driver.
+        marching.descend(self._march(*np.full((2, 3, 3), np.inf)), 1.0, 1.0, outline[:0])
+
+    def plan(self, route: Route, obstacles: np.ndarray) -> Plan:
+        site, codes = self._site, route.cells[self._cell_of]
+        barred = codes == KEEP_OUT
+        for name in route.required:
+            barred |= ~self._marked(site.areas.points_in(name, self.grid, self.walls > 0))
+        padded = np.pad(barred, 1, constant_values=True)
+        rim = barred & ~(padded[:-2, 1:-1] & padded[2:, 1:-1] & padded[1:-1, :-2] & padded[1:-1, 2:])
+        leeway = self._distances(self._points(self.grid, *np.nonzero(rim)), REACH) - self.size / 2
+        leeway[barred] = -self.size / 2
+        room = np.minimum(self.walls, self._distances(obstacles, self.radius + REACH)) - self.radius
+        cost = 1 + _WALL_COST * (1 - room / self._comfort).clip(0) ** 2
+        cost += _HAZARD_COST * (1 - leeway / _HAZARD_COMFORT).clip(0) ** 2
+        cost[(room < _LEAST_ROOM) | barred] = np.inf
+
+        goal, to_go = (codes == GOAL) & np.isfinite(cost), np.full(cost.shape, np.inf)
+        cells = route.cells[site.world.grid.free] == GOAL
+        cores = {
+            name: self._marked(site.areas.core(name).points)
+            for name in site.shapes
+            if site.world.regions[name][cells].any()
+        }
+        # A region that labels every goal cell is wanted. Of several that label some, any may be.
+        wanted = [core for name, core in cores.items() if site.world.regions[name][cells].all()]
+        deep = goal & (
+            np.logical_and.reduce(wanted) if wanted else np.logical_or.reduce([goal & False, *cores.values()])
+        )
+        seeds = np.nonzero(deep if deep.any() and not route.one_move else goal)
+        pull = 2.0 if route.one_move else _TARGET_PULL
+        to_go[seeds] = pull * np.abs(self._points(self.grid, *seeds) - route.target) / self.size
+        return Plan(self._march(cost, to_go), room, leeway)
+
+    def path(self, to_go: np.ndarray, position: complex, length: float = math.inf) -> np.ndarray:
+        """The way on, in steps of half a cell, up to this length. It is empty if there is none.
+
+        From inside a margin it begins at the nearest place that has room.
+        """
+        start = complex(self._in_cells(position))
+        place = round(start.imag), round(start.real)
+        if not (self.grid.contains(*place) and np.isfinite(to_go[place])):
+            near = self.grid.nearest(position.real, position.imag, self.radius + DOCK_REACH)
+            if not len(near := near[np.isfinite(to_go[tuple(near.T)])]):
+                return np.zeros(0, complex)
+            start = complex(near[0, 1], near[0, 0])
+        path = np.empty(int(min(2 * length / self.size, to_go.size)) + 1, complex)
+        steps = marching.descend(to_go, start.imag, start.real, path)
+        return self._corner + self.size * path[:steps].conj()
+
+    def at(self, raster: np.ndarray, points: np.ndarray) -> np.ndarray:
+        return raster[self.grid.clipped_places(points.real, points.imag)]
+
+    def wall_distances(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """By bilinear interpolation, with their gradients."""
+        place, (rows, columns) = self._in_cells(points), self.walls.shape
+        y, x = place.imag.clip(0, rows - 1.001), place.real.clip(0, columns - 1.001)
+        row, column = y.astype(int), x.astype(int)
+        (a, b), (c, d) = ((self.walls[row + down, column + right] for right in (0, 1)) for down in (0, 1))
+        y, x = y - row, x - column
+        upper, lower = a + x * (b - a), c + x * (d - c)
+        return upper + y * (lower - upper), (b - a + y * (d - c - b + a) + 1j * (upper - lower)) / self.size
+
+    def _in_cells(self, points: np.ndarray | complex) -> np.ndarray:
+        """Column + i row."""
+        return np.conj(points - self._corner) / self.size
+
+    @staticmethod
+    def _points(grid: Grid, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        x, y = grid.centre(rows, columns)
+        return x + 1j * y
+
+    def _marked(self, points: np.ndarray) -> np.ndarray:
+        marked = np.zeros(self.grid.free.shape, bool)
+        marked[self.grid.clipped_places(points.real, points.imag)] = True
+        return marked
+
+    def _distances(self, points: np.ndarray, reach: float) -> np.ndarray:
+        places, distance = self._in_cells(points), np.full(self.grid.free.shape, reach / self.size, np.float32)
+        marching.stamp(distance, places.imag.copy(), places.real.copy(), reach / self.size)
+        return distance * np.float32(self.size)
+
+    @staticmethod
+    def _march(cost: np.ndarray, to_go: np.ndarray) -> np.ndarray:
+        marching.march(cost.astype(np.float32, copy=False).ravel(), to_go.ravel(), cost.shape[1])
+        return to_go

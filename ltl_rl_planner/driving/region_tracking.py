@@ -1,0 +1,88 @@
+"""On a map: from a stream of noisy positions to the regions that the robot is in, and a cell that has those labels."""
+
+import numpy as np
+
+from ..task.site import Site
+from ..world.floor import DOCK_REACH
+from .observation import Place
+from .reasons import Cause, Reason
+from .route import GOAL, KEEP_OUT, Route
+from .tracking import margin
+
+
+class RegionTracker:
+    """A region counts from `hysteresis` inside it until as far outside. A forbidden one counts at the first touch.
+
+    A cell may overlap a region that the robot is not in, or lie in a wall's margin. Then the nearest cell that agrees
+    with where the robot really is stands for it.
+    """
+
+    def __init__(self, site: Site) -> None:
+        assert site.floor
+        self._site, self._grid, self._hysteresis = site, site.world.grid, site.settings.robot.hysteresis
+        self._stray = site.floor.radius + DOCK_REACH + 2 * self._grid.cell_size  # From the nearest free cell's centre.
+        self._names = list(site.shapes)
+        self._labelled = np.array([site.world.regions[name] for name in self._names], bool).reshape(
+            -1, site.world.cells
+        )
+        self.route: Route | None = None
+        self.regions = frozenset[str]()
+        self.fault: Reason | None = None
+        self.forget()
+
+    def forget(self) -> None:
+        self._position: complex | None = None
+        self._settled: object = None
+        self.place: Place | None = None
+
+    def update(self, x: float, y: float, precise: bool) -> list[Place]:
+        """The robot's place, if that or its regions have changed. A `precise` position needs half the depth."""
+        grid, position, actual, self.fault = self._grid, complex(x, y), self._grid.place_at(x, y), None
+        code = self.route.cells[actual] if self.route and grid.contains(*actual) else 0
+        regions = self._regions(position, code, precise)
+        self._position, before = position, (self.place, self.regions)
+        if self.place and regions == self.regions and (code != GOAL or actual == self.place):
+            offset = position - complex(*grid.centre(*self.place))
+            if (
+                max(abs(offset.real), abs(offset.imag))
+                < (0.5 + margin(self._hysteresis, grid.cell_size)) * grid.cell_size
+            ):
+                return []
+        if (situation := (actual, regions, id(self.route))) == self._settled:
+            return []
+        near = grid.nearest(x, y, self._stray)
+        if not len(near := near[grid.free[tuple(near.T)]]) or self._in_a_wall(x, y):
+            where = "inside an obstacle, or where the robot cannot get" if grid.contains(*actual) else "off the map"
+            self.fault = Reason(Cause.POSE_NOT_FREE, f"the pose ({x:.2f}, {y:.2f}) is {where}")
+            return []
+        labelled = self._labelled[:, grid.numbers[tuple(near.T)]]
+        misfit = 2 * (labelled != np.array([name in regions for name in self._names], bool)[:, None]).sum(axis=0)
+        if self.route:
+            misfit += self.route.cells[tuple(near.T)] == KEEP_OUT
+        row, column = near[misfit.argmin()].tolist()
+        self.place, self.regions, self._settled = (row, column), regions, situation
+        return [self.place] * (before != (self.place, regions))
+
+    def _regions(self, position: complex, code: int, precise: bool) -> frozenset[str]:
+        areas, route, last = self._site.areas, self.route, position if self._position is None else self._position
+        forbidden = route.forbidden if route else {}
+        found, reach = set(), max([self._hysteresis, *forbidden.values()])
+        for name in areas.around(position, reach + abs(position - last)):
+            if name in forbidden:
+                holds = areas.touches(name, last, position, forbidden[name])
+            elif name in self.regions and self.place:
+                leaving = code == GOAL and route and route.one_move  # The next cell may be nearer than the hysteresis.
+                holds = areas.touches(name, position, position, 0 if leaving else self._hysteresis)
+            else:
+                holds = areas.touches(name, position, position, 0)
+                if holds and self.place:
+                    holds = areas.contains(name, np.array([position]), areas.core(name).depth / (1 + precise))[0]
+            if holds:
+                found.add(name)
+        return frozenset(found)
+
+    def _in_a_wall(self, x: float, y: float) -> bool:
+        """Localisation can be off by a robot's radius, but a pose further than the hysteresis into a wall is lost."""
+        assert self._site.floor
+        pixels = self._site.floor.pixels
+        return not pixels.free[tuple(pixels.nearest(x, y, self._hysteresis + pixels.cell_size).T)].any()
