@@ -15,7 +15,7 @@
   <exec_depend>ltl_rl_msgs</exec_depend>
   <exec_depend>nav2_msgs</exec_depend>
   <exec_depend>nav_msgs</exec_depend>
-  <!-- Ubuntu 24.04's python3-pydantic is 1.10, which is too old: pip installs that one. -->
+  <!-- pip installs Numba, and pydantic, since Ubuntu 24.04's python3-pydantic is 1.10. -->
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-shapely</exec_depend>

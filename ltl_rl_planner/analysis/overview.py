@@ -18,7 +18,7 @@ def overview(site: Site, task: Task) -> str:
     settings, world, automaton = site.settings, task.world.as_grid(), task.automaton
     rows, columns = world.grid.free.shape
     estimated = f", estimated from {settings.world.slip_from}" if settings.world.slip_from else ""
-    auto = " (auto)" if site.floor and not settings.world.cell_size else ""
+    auto = " (auto)" if site.floor and not settings.world.fixed_cell_size else ""
     lines = [
         f"Formula:    {task.formula}",
         f"Automaton:  states {automaton.states} (deadlock {automaton.deadlock.sum()}), pairs {len(automaton.good)}",

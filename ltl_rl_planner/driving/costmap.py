@@ -25,8 +25,9 @@ class Plan(NamedTuple):
     """A navigation function: following its gradient from anywhere is the best way to the goal."""
 
     to_go: np.ndarray  # [rows, columns], in cells. Infinite where there is no way.
-    room: np.ndarray  # Metres between the robot's rim and the nearest wall or obstacle.
-    leeway: np.ndarray  # Metres between its centre and the nearest place to keep out of.
+    leeway: np.ndarray  # Metres between the robot's centre and the nearest place to keep out of.
+    room: np.ndarray  # The less of that, and the metres between its rim and the nearest wall or obstacle.
+    has_hazards: bool
 
 
 class Costmap:
@@ -79,7 +80,7 @@ class Costmap:
         seeds = np.nonzero(deep if deep.any() and not route.one_move else goal)
         pull = 2.0 if route.one_move else _TARGET_PULL
         to_go[seeds] = pull * np.abs(self._points(self.grid, *seeds) - route.target) / self.size
-        return Plan(self._march(cost, to_go), room, leeway)
+        return Plan(self._march(cost, to_go), leeway, np.minimum(room, leeway), bool(barred.any()))
 
     def path(self, to_go: np.ndarray, position: complex, length: float = math.inf) -> np.ndarray:
         """The way on, in steps of half a cell, up to this length. It is empty if there is none.
@@ -105,7 +106,7 @@ class Costmap:
         place, (rows, columns) = self._in_cells(points), self.walls.shape
         y, x = place.imag.clip(0, rows - 1.001), place.real.clip(0, columns - 1.001)
         row, column = y.astype(int), x.astype(int)
-        (a, b), (c, d) = ((self.walls[row + down, column + right] for right in (0, 1)) for down in (0, 1))
+        a, b, c, d = (self.walls[row + down, column + right] for down in (0, 1) for right in (0, 1))
         y, x = y - row, x - column
         upper, lower = a + x * (b - a), c + x * (d - c)
         return upper + y * (lower - upper), (b - a + y * (d - c - b + a) + 1j * (upper - lower)) / self.size

@@ -85,7 +85,7 @@ class Pilot:
             return path
         direction = path[-1] - path[max(len(path) - 9, 0)]
         more = path[-1] + direction / abs(direction) * np.arange(costmap.size / 2, extra, costmap.size / 2)
-        clear = (costmap.at(plan.room, more) > 0) & (costmap.at(plan.leeway, more) > 0)
+        clear = costmap.at(plan.room, more) > 0
         return np.append(path, more[np.logical_and.accumulate(clear)])
 
     def drive(self, leg: Leg, route: Route | None, measured: Pose, now: float, seconds: float) -> None:
@@ -128,7 +128,7 @@ class Pilot:
         furthest = 2 * _SHORTEST_AIM + _AIM_SECONDS * robot.max_speed
         if not (costmap and plan and len(path := self.path(furthest + robot.max_speed**2 / robot.max_acceleration))):
             return 0j, 0.0
-        room = min(costmap.at(plan.room, path).min(), costmap.at(plan.leeway, path).min())
+        room = costmap.at(plan.room, path).min()
         length = min(_SHORTEST_AIM + 2 * max(room, 0), furthest)
         offsets = path - self._position
         aim = offsets[min(len(path) - 1, int(2 * max(length - abs(offsets[0]), 0) / costmap.size))]
@@ -139,9 +139,10 @@ class Pilot:
     def _clear(self, near: np.ndarray, headings: np.ndarray, margin: float) -> np.ndarray:
         """How far it can go on each heading, before it touches what it sees or goes where it must not."""
         clear = clear_ahead(near, headings, self._radius + margin)
-        if self._costmap and self.plan:
-            steps = np.arange(0, 2 * REACH + self._robot.max_speed, self._costmap.size)
-            leeway = self._costmap.at(self.plan.leeway, self._position + np.exp(1j * headings)[:, None] * steps)
+        costmap, plan = self._costmap, self.plan
+        if costmap and plan and plan.has_hazards:
+            steps = np.arange(0, 2 * REACH + self._robot.max_speed, costmap.size)
+            leeway = costmap.at(plan.leeway, self._position + np.exp(1j * headings)[:, None] * steps)
             if leeway[0, 0] > 0:
                 clear = np.minimum(clear, np.where(leeway < 0, steps + _STAND_OFF / 2, math.inf).min(axis=1))
         return clear

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..task.site import Site
-from ..world.floor import DOCK_REACH
+from ..world.floor import DOCK_REACH, FINEST
 from .observation import Place
 from .reasons import Cause, Reason
 from .route import GOAL, KEEP_OUT, Route
@@ -39,7 +39,10 @@ class RegionTracker:
         """The robot's place, if that or its regions have changed. A `precise` position needs half the depth."""
         grid, position, actual, self.fault = self._grid, complex(x, y), self._grid.place_at(x, y), None
         code = self.route.cells[actual] if self.route and grid.contains(*actual) else 0
-        regions = self._regions(position, code, precise)
+        regions = self._regions(position, precise)
+        if self.route and self.route.one_move and self.place:  # The task counts cells, so their labels hold.
+            cell = grid.number(*(actual if code == GOAL else self.place))
+            regions = self._site.world.regions_at(cell) | regions.intersection(self.route.forbidden)
         self._position, before = position, (self.place, self.regions)
         if self.place and regions == self.regions and (code != GOAL or actual == self.place):
             offset = position - complex(*grid.centre(*self.place))
@@ -63,20 +66,19 @@ class RegionTracker:
         self.place, self.regions, self._settled = (row, column), regions, situation
         return [self.place] * (before != (self.place, regions))
 
-    def _regions(self, position: complex, code: int, precise: bool) -> frozenset[str]:
+    def _regions(self, position: complex, precise: bool) -> frozenset[str]:
         areas, route, last = self._site.areas, self.route, position if self._position is None else self._position
         forbidden = route.forbidden if route else {}
-        found, reach = set(), max([self._hysteresis, *forbidden.values()])
+        found, reach = set(), max([FINEST, self._hysteresis, *forbidden.values()])
         for name in areas.around(position, reach + abs(position - last)):
             if name in forbidden:
                 holds = areas.touches(name, last, position, forbidden[name])
             elif name in self.regions and self.place:
-                leaving = code == GOAL and route and route.one_move  # The next cell may be nearer than the hysteresis.
-                holds = areas.touches(name, position, position, 0 if leaving else self._hysteresis)
+                holds = areas.touches(name, position, position, self._hysteresis)
             else:
-                holds = areas.touches(name, position, position, 0)
-                if holds and self.place:
-                    holds = areas.contains(name, np.array([position]), areas.core(name).depth / (1 + precise))[0]
+                holds = areas.touches(name, position, position, FINEST)
+                if holds and (depth := areas.core(name).depth) >= 0:
+                    holds = areas.contains(name, np.array([position]), depth / (1 + precise) * bool(self.place))[0]
             if holds:
                 found.add(name)
         return frozenset(found)

@@ -60,5 +60,5 @@ def clear_ahead(offsets: np.ndarray, headings: np.ndarray, radius: float) -> np.
     """[headings]: how far a disc at 0 can go before it touches one of these points, or nears one that it does."""
     seen = offsets * np.exp(-1j * headings)[:, None]
     depth = radius**2 - seen.imag**2
-    travel = (seen.real - np.sqrt(depth.clip(0))).clip(0)
+    travel = np.maximum(seen.real - np.sqrt(np.abs(depth)), 0)
     return np.where((depth > 0) & (seen.real > 0), travel, math.inf).min(axis=1, initial=math.inf)

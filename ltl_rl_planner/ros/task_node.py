@@ -38,6 +38,7 @@ _SUSPENDED = Reason(Cause.NODE_SUSPENDED, "the nodes or their launcher were susp
 
 class TaskNode(Node):
     WRITABLE: tuple[str, ...] = ()  # The parameters that may be set while it runs.
+    WATCHES_THE_ROBOT = True  # Beside a base, the other nodes leave /clock alone: each listener takes 3% of a core.
 
     def __init__(self, name: str, options: Namespace, lifetime: Lifetime) -> None:
         super().__init__(name)
@@ -51,7 +52,8 @@ class TaskNode(Node):
         self.grid, settings = self.site.world.grid, self.site.settings
         self.settings = settings
         self.pace = settings.base.speedup if options.mode == "wheels" else 1.0  # Of the robot's time.
-        self.set_parameters([Parameter("use_sim_time", value=settings.use_sim_time)])
+        follows_clock = settings.use_sim_time and (self.WATCHES_THE_ROBOT or options.mode == "grid")
+        self.set_parameters([Parameter("use_sim_time", value=follows_clock)])
         self.exit_code: int | None = None  # Set it to end the node.
         self.orderly = False  # By `close`: whether it ends as asked, and not by an exception.
         self.log = self.get_logger()
@@ -78,7 +80,12 @@ class TaskNode(Node):
         return (self.get_clock().now().nanoseconds - stamp) / 1e9 if stamp else 0.0
 
     def make_executor(self) -> Any:
-        return SingleThreadedExecutor()
+        """The default executor rebuilds its wait set for each message, which doubles the work of taking one."""
+        try:
+            from rclpy.experimental import EventsExecutor
+        except ImportError:  # Early releases of Jazzy lack it.
+            return SingleThreadedExecutor()
+        return EventsExecutor() if self.WATCHES_THE_ROBOT else SingleThreadedExecutor()
 
     def every(self, seconds: float, callback: Callable[[], None]) -> Any:
         """A timer that fires even when simulated time stands still."""

@@ -22,7 +22,7 @@ def require_room_in(site: Site, name: str) -> None:
             raise InputError(f"regions.{name}: it covers no free cell. Move it clear of obstacles")
     elif not site.areas.reaches(name, floor.fits):
         raise InputError(f"regions.{name}: it covers no free cell. Move it clear of obstacles by the robot's radius")
-    elif not has_cells and site.settings.world.cell_size:
+    elif not has_cells and site.settings.world.fixed_cell_size:
         raise InputError(f"regions.{name}: it covers no free cell of this size. Leave world.cell_size out")
 
 

@@ -147,12 +147,15 @@ class WorldSettings(Section):
     slip_from: str = ""
     can_stay: bool = True
 
+    @property
+    def fixed_cell_size(self) -> float | None:
+        """None where it is chosen to fit the robot. A layout and a `start_cell` need cells known beforehand."""
+        return self.cell_size or (0.5 if self.layout or self.start_cell else None)
+
     @model_validator(mode="after")
     def _complete(self) -> "WorldSettings":
         self._require_one("layout", "map")
         self._require_one("start_cell", "start_position")
-        if self.map and self.start_cell and not self.cell_size:
-            raise ValueError("`start_cell` on a map needs a `cell_size`. Give one, or give `start_position` in metres")
         return self
 
 

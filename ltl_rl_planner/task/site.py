@@ -25,7 +25,6 @@ if TYPE_CHECKING:  # Layouts start sooner without Pillow and Shapely.
     from ..world.areas import Areas
     from ..world.floor import Floor
 
-LAYOUT_CELL = 0.5  # Metres.
 MAX_STATES = 5_000_000
 MAX_REGIONS = 500
 
@@ -54,7 +53,7 @@ class Site:
 
     def for_policy(self, policy: Policy) -> "Site":
         """Under `cell_size: auto`, a policy that was trained with a given size keeps its own cells."""
-        if self.floor and not self.settings.world.cell_size and policy.site_fingerprint != self.world.fingerprint:
+        if self.floor and not self.settings.world.fixed_cell_size and policy.site_fingerprint != self.world.fingerprint:
             with suppress(InputError):  # Then it is another task's, which `require_own` says.
                 own = self.with_cell_size(policy.world.as_grid().grid.cell_size)
                 return own if own.world.fingerprint == policy.site_fingerprint else self
@@ -148,19 +147,20 @@ def read_shapes(settings: Settings) -> dict[str, np.ndarray]:
 
 
 def _cells(settings: WorldSettings, shapes: Mapping[str, np.ndarray]) -> "tuple[Grid, Layout, Floor | None]":
-    if settings.layout:
+    size = settings.fixed_cell_size
+    if settings.layout and size:
         with blame("world.layout"):
             layout = read_layout(settings.layout)
-        return Grid(layout.free, settings.cell_size or LAYOUT_CELL), layout, None
+        return Grid(layout.free, size), layout, None
 
     from ..world.floor import Floor
     from ..world.occupancy import cut_into_cells, read_map
 
     with blame("world.map"):
         source = read_map(Path(settings.map))
-    if settings.cell_size:
+    if size:
         with blame("world.cell_size"):
-            grid = cut_into_cells(source, settings.cell_size, settings.robot_radius)
+            grid = cut_into_cells(source, size, settings.robot_radius)
         start = settings.start_position or grid.centre(*settings.start_cell or ())
         return grid, Layout(grid.free, [], {}), Floor(source, settings.robot_radius, start)
     assert settings.start_position
@@ -193,7 +193,7 @@ def _start(settings: WorldSettings, grid: Grid, floor: "Floor | None") -> int:
     if floor and settings.start_position and floor.entry:
         x, y = floor.pixels.centre(*floor.entry)
         near = grid.nearest(x, y, 1.5 * grid.cell_size)
-        reached = floor.reachable[floor.pixels.clipped_places(*grid.centre(*near.T))] | (not settings.cell_size)
+        reached = floor.reachable[floor.pixels.clipped_places(*grid.centre(*near.T))] | (not settings.fixed_cell_size)
         if len(near := near[grid.free[tuple(near.T)] & reached]):
             return grid.number(*near[0])
     raise _bad_start(settings, grid, floor)
@@ -203,7 +203,7 @@ def _bad_start(settings: WorldSettings, grid: Grid, floor: "Floor | None") -> In
     key = "start_position" if settings.start_position else "start_cell"
     given = getattr(settings, key)
     if not grid.contains(*(grid.place_at(*given) if settings.start_position else given)):
-        cause = f"off the grid. {_extent(grid, bool(settings.cell_size or not floor))}"
+        cause = f"off the grid. {_extent(grid, bool(settings.fixed_cell_size))}"
     elif not floor:
         cause = "on an obstacle. Choose a free cell"
     elif floor.entry:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from .floor import Floor
+from .floor import FINEST, Floor
 from .grid import Grid
 from .regions import overlapped
 
@@ -67,14 +67,18 @@ class Areas:
         return x[columns] + 1j * y[rows]
 
     def core(self, name: str) -> Core:
-        """A region that is thin, or hugs a wall, counts at less than the usual depth."""
+        """A region that is thin, or hugs a wall, counts at less depth. A sliver counts from just outside it."""
         if name not in self._cores:
             near = self._near(name, self._floor.pixels, self._floor.reachable)
             for points in near[:: 1 + len(near) // _MOST_IN_CORE], near:
                 if len(points := points[self.contains(name, points)]):
                     break
-            for depth in self._hysteresis * np.array([1, 0.5, 0.25, 0]):
-                if (deep := self.contains(name, points, 2 * depth)).any():
+            for depth in self._hysteresis * np.array([1, 0.5, 0.25]):
+                if (deep := self.contains(name, points, max(2 * depth, FINEST))).any():
+                    self._cores[name] = Core(float(depth), points[deep])
                     break
-            self._cores[name] = Core(float(depth), points[deep])
+            else:
+                pixels = self._floor.pixels
+                x, y = pixels.centre(*np.nonzero(overlapped(pixels, self._shapes[name]) & self._floor.reachable))
+                self._cores[name] = Core(-FINEST, x + 1j * y)
         return self._cores[name]

@@ -43,14 +43,15 @@ class Grid:
     def clipped_places(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The rows of these y and the columns of these x. What is off the grid counts as on its edge."""
         rows, columns = self.free.shape
-        rows_below = ((y - self.origin[1]) / self.cell_size).clip(0, rows - 1).astype(int)
-        return rows - 1 - rows_below, ((x - self.origin[0]) / self.cell_size).clip(0, columns - 1).astype(int)
+        up, across = (y - self.origin[1]) / self.cell_size, (x - self.origin[0]) / self.cell_size
+        rows_below = np.minimum(np.maximum(up, 0), rows - 1).astype(int)  # np.clip takes five times as long.
+        return rows - 1 - rows_below, np.minimum(np.maximum(across, 0), columns - 1).astype(int)
 
     def nearest(self, x: float, y: float, reach: float) -> np.ndarray:
         """[places, 2]: those, free or not, whose centres are within reach of a point, the nearest first."""
         (top, left), (bottom, right) = self.place_at(x - reach, y + reach), self.place_at(x + reach, y - reach)
         rows, columns = (
-            np.arange(*np.clip([first, last + 1], 0, size))
+            np.arange(max(first, 0), min(last + 1, size))
             for first, last, size in zip((top, left), (bottom, right), self.free.shape, strict=True)
         )
         across, up = self.centre(rows, columns)

@@ -1,36 +1,14 @@
 from dataclasses import replace
 
 import pytest
+from testkit.missions import LEFT, RIGHT, Robot
 from testkit.tasks import write_task
 
-from ltl_rl_planner import InputError, load_task, train
+from ltl_rl_planner import InputError, train
 from ltl_rl_planner.driving.lookahead import guard, straight_run
-from ltl_rl_planner.driving.mission import Mission
 from ltl_rl_planner.driving.observation import Observation
 from ltl_rl_planner.driving.reasons import Cause, Reason
 from ltl_rl_planner.task.site import load_site
-
-LAYOUT = ["a . . b", ". c . ."]
-PATROL, RIGHT, LEFT = "GF a & GF b & G !c", 1, 3
-
-
-class Robot:
-    def __init__(self, folder, formula=PATROL, laps=0, **keys):
-        self.file = write_task(folder, formula, LAYOUT, (0, 1), {"execution_probability": 1}, **keys)
-        self.site, self.moves = load_site([self.file], {}), 0
-        self.mission = Mission(self.site, laps, real=True)
-        self.mission.offer(self.policy())
-        self.goes_to((0, 1))
-
-    def policy(self, **overrides):
-        return train(load_task(self.file, overrides)).policy
-
-    def goes_to(self, *places, run=1, jumped=False):
-        for place in places:
-            labels = self.site.world.labels(self.site.world.state(self.site.world.grid.number(*place), ()))
-            self.mission.observe(Observation(run, self.moves, place, labels, jumped=jumped))
-            self.moves += 1
-        return self.mission.status.state
 
 
 def test_it_starts_disarmed_and_begins_where_the_robot_then_stands(tmp_path):
@@ -128,12 +106,12 @@ def test_the_same_policy_again_keeps_the_progress(tmp_path):
 def test_a_fault_disarms_and_the_robot_waits_for_a_start_after_it_clears(tmp_path):
     mission = Robot(tmp_path).mission
     mission.start()
-    mission.report("labeller", Reason(Cause.POSE_STALE, "the pose is stale"))
+    mission.report("labeller", Reason(Cause.SIGNAL_LOST, "the signal is stale"))
     assert not mission.start()
-    assert mission.status == ("fault", Cause.POSE_STALE, "the pose is stale")
+    assert mission.status == ("fault", Cause.SIGNAL_LOST, "the signal is stale")
     mission.report("labeller", None)
     assert mission.action is None
-    assert "the pose is stale" in mission.status.text
+    assert "the signal is stale" in mission.status.text
     assert mission.start()
 
 
@@ -299,6 +277,7 @@ def test_a_run_with_a_violation_never_ends_with_the_task_met(tmp_path):
 def test_an_obligation_met_with_while_the_pose_is_in_doubt_is_not_forgotten(tmp_path):
     robot = Robot(tmp_path, "GF b & G(a -> (!b U c))")
     robot.mission.start()
+    robot.mission.pause()
     robot.goes_to((1, 0), jumped=True)
     robot.goes_to((0, 0), (0, 1))
     assert not robot.mission.start()

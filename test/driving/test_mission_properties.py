@@ -14,7 +14,7 @@ from ltl_rl_planner.task.site import load_site
 
 ROWS = [["a", ".", "b"], [".", "h", "."]]
 GOALS = {"F a & G !h": {"a"}, "F(a & F b) & G !h": {"a", "b"}, "GF a & GF b & G !h": {"a", "b"}}
-FAULT = Reason(Cause.POSE_STALE, "it is stale")
+FAULT, GAP = Reason(Cause.SIGNAL_LOST, "the signal is stale"), Reason(Cause.POSE_STALE, "the pose is stale")
 
 
 class Run:
@@ -22,10 +22,12 @@ class Run:
         self.site, self.policies, self.draw = site, policies, draw
         self.disk, self.disk_full, self.sequence, self.place = None, False, 0, (0, 1)
         self.violation_seen = False  # By a planner that had begun, since the last reset.
+        self.now, self.gap_since = 0, None
         self.launch()
 
     def launch(self):
-        self.mission = Mission(self.site, laps=2, real=True, write_ahead=self.write)
+        self.mission = Mission(self.site, laps=2, real=True, write_ahead=self.write, clock=lambda: self.now)
+        self.gap_since = None
         if self.disk:
             self.mission.restore(self.disk)
         self.faults, self.may_move, self.begun, self.trusted, self.seen = set(), False, False, False, set()
@@ -58,7 +60,7 @@ class Run:
         label = ROWS[self.place[0]][self.place[1]]
         self.mission.observe(Observation(1, self.sequence, self.place, frozenset(label.strip(".")), jumped=jumped))
         self.trusted &= not jumped
-        self.may_move &= not (jumped or lost)
+        self.may_move &= not lost
         self.violation_seen |= self.begun and (label == "h" or lost)
         if self.begun and self.trusted:
             self.seen.add(label)
@@ -78,10 +80,18 @@ class Run:
         self.mission.report(source, FAULT)
         self.may_move = False
 
+    def miss_poses(self):
+        self.faults.add("poses")
+        self.mission.report("poses", GAP)
+        self.gap_since = self.now if self.gap_since is None else self.gap_since
+        self.now += self.draw.choice([1, 1, 6])
+        self.mission.report("poses", GAP)
+        self.may_move &= self.now - self.gap_since < self.site.settings.robot.hold_timeout
+
     def recover(self):
         for source in [*self.faults, "logbook"]:
             self.mission.report(source, None)
-        self.faults = set()
+        self.faults, self.gap_since = set(), None
 
     def offer(self):
         self.mission.offer(self.draw.choice(self.policies))
@@ -98,6 +108,8 @@ class Run:
         mission, monitor = self.mission, self.mission.monitor
         if mission.action is not None:
             assert self.may_move, "it moves with no start since the last stop"
+            assert not self.faults, "it moves while something is wrong"
+            self.trusted = True  # It has gone on after a jump, which must itself have gained nothing.
             assert self.disk is not None, "it moves with no record on disk"
             assert self.disk.state == "fault"
         assert (mission.action is not None) == (mission.status.state == "running")
@@ -120,6 +132,7 @@ EVENTS = {
     Run.jump: 2,
     Run.pause: 1,
     Run.fail: 1,
+    Run.miss_poses: 1.5,
     Run.restart: 1,
     Run.repeat_an_old_move: 1,
     Run.fill_or_free_the_disk: 0.5,

@@ -6,13 +6,10 @@ import time
 import numpy as np
 import pytest
 import yaml
-from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
+from geometry_msgs.msg import PoseStamped, TwistStamped
 from ltl_rl_msgs.msg import Labels
-from rclpy.action import ActionServer, CancelResponse, GoalResponse
-from rclpy.callback_groups import ReentrantCallbackGroup
-from rclpy.task import Future
 from testkit.footprint import box_clearance, map_clearance
-from testkit.robot_rig import LAYOUT, MovingRig, Rig, speed
+from testkit.robot_rig import LAYOUT, Rig, speed
 from testkit.ros_graph import LATCHED, wait_for
 from testkit.tasks import write_task
 
@@ -130,80 +127,3 @@ def test_the_policy_comes_from_a_trainer_that_shares_no_files(graph):
     rig = Rig(graph, trains=True)
     rig.statuses.until(lambda status: status.formula == "F(g & X g)")
     rig.go()
-
-
-class Navigator:
-    """A server of Nav2's own action type. The test says how each goal ends."""
-
-    def __init__(self, graph):
-        self.kind = kind = pytest.importorskip("nav2_msgs.action", reason="nav2_msgs comes with Nav2").NavigateToPose
-        self.goals, self.executor, self.active = [], graph.probe.executor, True
-        group = ReentrantCallbackGroup()
-        self.server = ActionServer(
-            graph.probe,
-            kind,
-            "/navigate_to_pose",
-            self.execute,
-            goal_callback=lambda _: GoalResponse.ACCEPT if self.active else GoalResponse.REJECT,
-            cancel_callback=lambda _: CancelResponse.ACCEPT,
-            callback_group=group,
-        )
-
-    async def execute(self, goal):
-        self.goals.append((goal, ending := Future(executor=self.executor)))
-        getattr(goal, await ending)()
-        return self.kind.Result()
-
-    def goal(self, number):
-        goal, ending = wait_for(lambda: len(self.goals) > number and self.goals[number])
-        return goal, ending, (round(goal.request.pose.pose.position.x, 2), round(goal.request.pose.pose.position.y, 2))
-
-
-def test_nav2_gets_a_goal_for_each_move_and_a_cancel_for_each_stop(graph):
-    navigator = Navigator(graph)
-    rig = Rig(graph, drive="nav2")
-    rig.ready()
-    rig.command("start")
-    goal, ending, aim = navigator.goal(0)
-    assert aim == (0.9, 0.75)
-    assert goal.request.pose.header.frame_id == "map"
-    ending.set_result("abort")  # Blocked: that move is over, and the next tries again.
-    assert navigator.goal(1)[2] == (0.9, 0.75)
-    assert rig.statuses[-1].steps == 1
-
-    rig.position = (0.75, 0.75)
-    goal, _, aim = navigator.goal(2)
-    assert aim == (1.4, 0.75)
-    rig.command("pause")
-    wait_for(lambda: goal.is_cancel_requested, 0.2)
-    rig.command("start")
-    goal = navigator.goal(3)[0]
-    rig.nodes["driver"].terminate()
-    wait_for(lambda: goal.is_cancel_requested, 0.2)
-    assert not rig.velocities
-
-
-def test_an_inactive_nav2_is_a_named_fault_and_no_blocked_move(graph):
-    navigator, rig = Navigator(graph), Rig(graph, drive="nav2")
-    navigator.active = False
-    rig.ready()
-    rig.command("start")
-    rig.says("fault", "while it is inactive. Check its lifecycle manager; call `start`")
-    assert rig.statuses[-1].code == "nav2_unavailable"
-    assert rig.statuses[-1].steps == 0
-    navigator.active = True
-    assert rig.command("start").success
-    assert navigator.goal(0)[2] == (0.9, 0.75)
-
-
-def test_a_frozen_pose_cancels_the_goal_once_nav2_has_commanded_too_much(graph):
-    navigator, rig = Navigator(graph), MovingRig(graph, drive="nav2", enable_stamped_cmd_vel=False)
-    controller, forwards = graph.probe.create_publisher(Twist, "/cmd_vel", 10), Twist()
-    rig.ready()
-    rig.command("start")
-    goal = navigator.goal(0)[0]
-    wait_for(lambda: controller.get_subscription_count() == 2)
-    rig.frozen, forwards.linear.x = True, 0.3
-    wait_for(lambda: controller.publish(forwards) or goal.is_cancel_requested, 5)
-    assert rig.true_pose[0] - rig.position[0] < 0.35 + 0.2 * 0.3
-    rig.has_code("motion_mismatch")

@@ -48,11 +48,12 @@ def test_where_the_robot_is_stops_it(graph, path, state, words):
 
 @pytest.mark.parametrize(("source", "silence"), [("pose", "position"), ("signal", "ringing")])
 def test_stale_input_stops_it_and_it_stays_stopped_when_the_input_returns(graph, source, silence):
-    rig = Rig(graph)
+    rig = Rig(graph, hold_timeout=1.0)
     rig.go()
     before = getattr(rig, silence)
     setattr(rig, silence, None)
     assert -0.05 < rig.stopped_at() - rig.last_sent[source] - TIMEOUT < PROMPTLY
+    rig.says("fault", "stale")
     setattr(rig, silence, before)
     rig.says("fault", "stale; call `start`")
     assert speed(rig.velocities[-1]) == 0
@@ -60,8 +61,19 @@ def test_stale_input_stops_it_and_it_stays_stopped_when_the_input_returns(graph,
     rig.velocities.until(lambda message: speed(message) > 0)
 
 
-def test_zeros_go_on_while_the_robot_is_out_of_touch_and_end_once_it_is_back(graph):
+def test_a_brief_gap_in_the_pose_is_a_hold(graph):
     rig = Rig(graph)
+    rig.go()
+    before, rig.position = rig.position, None
+    assert -0.05 < rig.stopped_at() - rig.last_sent["pose"] - TIMEOUT < PROMPTLY
+    rig.says("holding", "stale")
+    rig.position = before
+    rig.velocities.until(lambda message: speed(message) > 0, 5)
+    assert "fault" not in [status.state for status in rig.statuses]
+
+
+def test_zeros_go_on_while_the_robot_is_out_of_touch_and_end_once_it_is_back(graph):
+    rig = Rig(graph, hold_timeout=1.0)
     rig.go()
     before, rig.position = rig.position, None
     time.sleep(2.5)

@@ -54,6 +54,16 @@ def test_a_jump_into_the_goal_stops_it_and_counts_only_once_a_person_has_accepte
     assert rig.command("start").message == "done: the task is met"
 
 
+def test_a_jump_that_gains_the_task_nothing_is_a_hold(graph):
+    rig = MovingRig(graph)
+    rig.go()
+    rig.true_pose, event = (2.75, 0.75, 0.0), time.monotonic()
+    assert rig.stopped_at() - event < PROMPTLY
+    assert rig.has_code("pose_jumped").state == "holding"
+    rig.velocities.until(lambda message: speed(message) > 0, 5)
+    assert "fault" not in [status.state for status in rig.statuses]
+
+
 def test_a_signal_whose_being_on_is_a_violation_stops_it_at_once(graph):
     rig = MovingRig(graph, keys={"formula": "F g & G !bell"})
     rig.go()

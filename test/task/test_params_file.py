@@ -120,7 +120,8 @@ def test_an_unquoted_row_with_an_obstacle_is_refused(tmp_path, row):
 def test_a_package_is_found(tmp_path, monkeypatch, folder):
     monkeypatch.setenv("MAPS", str(PACKAGED.parent))
     text = (CASES / "findpkg.yaml").read_text().replace("$(find-pkg-share ltl_rl_planner)", folder)
-    assert load_task(written(tmp_path, text)).world.floor_fingerprint == load_task("warehouse").world.floor_fingerprint
+    found = load_task(written(tmp_path, text), {"world.cell_size": 0.5})
+    assert found.world.floor_fingerprint == load_task("warehouse", {"world.cell_size": 0.5}).world.floor_fingerprint
 
 
 def test_a_users_own_package_is_found_and_a_missing_one_is_named(tmp_path, monkeypatch):

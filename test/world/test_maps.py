@@ -12,7 +12,7 @@ from ltl_rl_planner.world.occupancy import OccupancyMap, cut_into_cells, read_ma
 def map_task(folder, formula, regions, pixels=None, **world):
     """By default an empty floor of 4 m x 3 m."""
     write_map(folder, np.full((30, 40), 254, np.uint8) if pixels is None else pixels)
-    world = {"map": "map.yaml", "start_position": [0.75, 0.75], "robot_radius": 0} | world
+    world = {"map": "map.yaml", "start_position": [0.75, 0.75], "cell_size": 0.5, "robot_radius": 0} | world
     keys = {"formula": formula, "world": world, "regions": regions}
     (folder / "task.yaml").write_text(yaml.safe_dump({"/**": {"ros__parameters": keys}}))
     return load_task(folder / "task.yaml")
@@ -132,7 +132,7 @@ def test_the_keepout_mask_covers_a_hazard_that_holds_no_free_cell_at_the_maps_re
     [
         (box(9, 9, 10, 10), "regions.goal: it lies off the map"),
         (box(2.0, 0, 2.1, 0.1), "regions.goal: it covers no free cell"),
-        (box(3, 2, 3.5, 2.5), "cannot get from the start to 'goal'.*smaller world.cell_size"),
+        (box(3, 2, 3.5, 2.5), "cannot get from the start to 'goal'.*cells of 0.5 m close the passage"),
         ({"polygon": [0, 0, 1, 1, 1, 0, 0, 1]}, "sides cross"),
         ({"polygon": [0, 0, 1, 1, 1]}, "three corners"),
     ],

@@ -32,6 +32,8 @@ _ARROW = np.array([(-0.3, 0), (0.3, 0), (0.3, 0), (0.1, 0.15), (0.3, 0), (0.1, -
 
 
 class Display(TaskNode):
+    WATCHES_THE_ROBOT = False
+
     def __init__(self, name: str, options: Namespace, lifetime: Lifetime) -> None:
         super().__init__(name, options, lifetime)
         self._policy: Policy | None = None

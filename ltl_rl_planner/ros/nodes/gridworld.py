@@ -25,6 +25,8 @@ class _Pace(Section):
 
 
 class Gridworld(TaskNode):
+    WATCHES_THE_ROBOT = False
+
     def __init__(self, name: str, options: Namespace, lifetime: Lifetime) -> None:
         super().__init__(name, options, lifetime)
         site = self.site

@@ -5,7 +5,6 @@ import secrets
 from argparse import Namespace
 from contextlib import ExitStack
 from functools import partial
-from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from ltl_rl_msgs.msg import Action, Status
@@ -74,14 +73,6 @@ class Planner(TaskNode):
             self.create_service(Trigger, command, partial(self._on_command, command))
         self.every(HEARTBEAT, self._beat)
         self._update()
-
-    def make_executor(self) -> Any:
-        """The default executor rebuilds its wait set for each message, which doubles the time to answer one."""
-        try:
-            from rclpy.experimental import EventsExecutor
-        except ImportError:  # Early releases of Jazzy lack it.
-            return super().make_executor()
-        return EventsExecutor()
 
     def _open_logbook(self) -> Logbook:
         """Each robot has its own, whatever its task: editing the task file must not clear a violation."""

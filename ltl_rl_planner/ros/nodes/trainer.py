@@ -40,6 +40,7 @@ class _Room(Section):
 
 
 class Trainer(TaskNode):
+    WATCHES_THE_ROBOT = False
     WRITABLE = ("formula",)
 
     def __init__(self, name: str, options: Namespace, lifetime: Lifetime) -> None:

@@ -58,6 +58,9 @@ def shortest_lap(map_file, polygons, radius, forbidden=()):
     for end in 0, 1:  # A shortest path is tangent at every corner.
         across = (sides[(first, second)[end]].conj() * ((points[second] - points[first]) @ [1, 1j])[:, None]).imag
         first, second = (each[across.prod(axis=1) <= 1e-9] for each in (first, second))
+    for share in np.random.default_rng(0).random(40):  # Most lines cross a wall, and a point shows that sooner.
+        kept = shapely.intersects_xy(roomy, points[first] + share * (points[second] - points[first]))
+        first, second = first[kept], second[kept]
     lines = shapely.linestrings(np.stack([points[first], points[second]], axis=1))
     seen = shapely.covers(roomy, lines)
     graph = csr_array((shapely.length(lines[seen]) + 1e-9, (first[seen], second[seen])), (len(points),) * 2)

@@ -41,7 +41,7 @@ class Rig:
         folder.mkdir()
         keys = {"robot": robot, "signals": {"bell": {"timeout": TIMEOUT}}, **dict(keys)}
         formula = keys.pop("formula", self.formula)
-        self.task = write_task(folder, formula, self.layout, world={"execution_probability": 1}, **keys)
+        self.task = self.write(folder, formula, **keys)
         self.policy = folder / "policy.npz"
         change_policy(train(self.task).policy).save(self.policy)
         self.arguments = f"--task={self.task}", "--policy=" + f"{self.policy}" * (not trains), "--mode=robot"
@@ -59,6 +59,9 @@ class Rig:
         probe.create_timer(0.02, self._publish)
         self.nodes = {}
         self.launch_all()
+
+    def write(self, folder, formula, **keys):
+        return write_task(folder, formula, self.layout, world={"execution_probability": 1}, **keys)
 
     def launch_all(self):
         for name in "labeller", "planner", "driver":

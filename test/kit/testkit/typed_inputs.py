@@ -29,6 +29,7 @@ ON_MAP = """\
     world:
       map: plan d'étage/map.yaml
       start_position: [0.25, 0.25]
+      cell_size: 0.5
       robot_radius: 0
       execution_probability: 1
     regions:
@@ -204,7 +205,7 @@ _MAPS = {
     "a yaw": Typed(map={"0, 0]": "0, 1.57]"}, refusal="map.yaml: origin: its yaw is 1.57.*Rotate the image"),
     "an origin of -nan": Typed(map={"0, 0]": "0, -nan]"}, refusal="map.yaml: origin: it should be a finite number"),
     "a missing image": Typed(map={"map.png": "gone.png"}, refusal="map.yaml: image: gone.png: No such file"),
-    "islands": Typed(map={}, pixels=narrow_door(), refusal="from the start to 'dock'.*smaller world.cell_size"),
+    "islands": Typed(map={}, pixels=narrow_door(), refusal="from the start to 'dock'.*cell_size out, or set it to"),
     "a forbidden strip thinner than a cell": Typed(
         {"0.5, 0, 1, 0, 1, 0.5, 0.5, 0.5": "0.99, 0, 1.01, 0, 1.01, 0.4, 0.99, 0.4"},
         {},
