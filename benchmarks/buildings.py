@@ -8,9 +8,15 @@ import time
 from pathlib import Path
 from statistics import median
 
+import numpy as np
 from common import Row, isolated
+from testkit.flats import random_flat
+from testkit.rehearsal import Rehearsal, at_once
 
 from ltl_rl_planner import load_task, train
+from ltl_rl_planner.driving.navigation.costmap import Costmap
+from ltl_rl_planner.driving.navigation.navigator import Navigator
+from ltl_rl_planner.driving.navigation.obstacles import Obstacles
 
 ROOT = Path(__file__).parents[1]
 WAREHOUSE = ROOT / "benchmarks" / "tasks" / "warehouse.yaml"
@@ -52,6 +58,32 @@ def warehouse(options):
                 f"Storm: {storm:.2f} s, {theirs[0][1]:.0f} MB; {best:.5f}",
                 f"{storm / median(seconds):.1f} x",
             )
+
+
+def replanning_seconds(file, changes):
+    """From a barrier across the middle of the first leg to the new plan, or to the finding that there is no way."""
+    run = Rehearsal(file, changes)
+    run.run(lambda: run.pilot.plan)
+    path, costmap = run.pilot.path(), Costmap(run.site, sighted=True)
+    middle, along = path[len(path) // 2], path[len(path) // 2 + 2] - path[len(path) // 2]
+    obstacles, seconds = Obstacles(), []
+    obstacles.add(middle + 1j * along / abs(along) * np.arange(-2, 2, 0.04), 0)
+    route = run.routes.current(run.mission.monitor, run.mission.observation, True)
+    for _ in range(5):
+        navigator, started = Navigator(costmap, obstacles, 0, at_once), time.perf_counter()
+        while not navigator.guide(route, path[0], 0):
+            pass
+        seconds.append(time.perf_counter() - started)
+    return median(seconds)
+
+
+def replanning(options):
+    with tempfile.TemporaryDirectory() as folder:
+        places = {"a flat": (options.home or random_flat(Path(folder), 0), {})}
+        if has_warehouse(options):
+            places["the warehouse at 0.125 m"] = options.warehouse, {"world.cell_size": 0.125}
+        for name, arguments in places.items():
+            yield Row(f"A new plan round a barrier, in {name}", f"{replanning_seconds(*arguments):.3f} s", "", "")
 
 
 def command(tree, *arguments, **environment):

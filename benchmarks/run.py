@@ -14,7 +14,7 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
-from buildings import WAREHOUSE, release, warehouse
+from buildings import WAREHOUSE, release, replanning, warehouse
 from common import Row, isolated
 
 from ltl_rl_planner import load_task, train
@@ -163,9 +163,8 @@ def startup(options):
 
 
 if __name__ == "__main__":
-    sections = {
-        section.__name__: section for section in (cases, samples, lake, warehouse, release, latency, ros, startup, dqn)
-    }
+    every = cases, samples, lake, warehouse, release, replanning, latency, ros, startup, dqn
+    sections = {section.__name__: section for section in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=sections, default=sections)
     parser.add_argument("--seeds", type=int, default=2, help="for the slow rows")
@@ -173,6 +172,7 @@ if __name__ == "__main__":
     parser.add_argument(
         "--warehouse", default=WAREHOUSE, help="a task file for Nav2's warehouse map; see docs/results.md"
     )
+    parser.add_argument("--home", help="a task file for a home's map, in place of a generated flat")
     arguments = parser.parse_args()
     print("| Work | This project | Beside | Ratio |\n|---|---|---|---|")
     for section in arguments.only:

@@ -20,7 +20,7 @@ class RegionTracker:
     def __init__(self, site: Site) -> None:
         assert site.floor
         self._site, self._grid, self._hysteresis = site, site.world.grid, site.settings.robot.hysteresis
-        self._stray = site.floor.radius + DOCK_REACH + 2 * self._grid.cell_size  # From the nearest free cell's centre.
+        self._stray = site.floor.radius + DOCK_REACH + 3 * self._grid.cell_size  # From the nearest free cell's centre.
         self._names = list(site.shapes)
         self._labelled = np.array([site.world.regions[name] for name in self._names], bool).reshape(
             -1, site.world.cells

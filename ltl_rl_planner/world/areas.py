@@ -18,7 +18,7 @@ _RING = np.exp(2j * np.pi * np.arange(8) / 8)
 class Core(NamedTuple):
     """The part of a region that the robot heads for."""
 
-    depth: float  # How far in the robot must be for the region to count. The core is twice as deep.
+    depth: float  # How far in the robot must be for the region to count. The core is a pixel deeper.
     points: np.ndarray  # Pixels' centres that it can reach, as x + iy.
 
 
@@ -74,7 +74,7 @@ class Areas:
                 if len(points := points[self.contains(name, points)]):
                     break
             for depth in self._hysteresis * np.array([1, 0.5, 0.25]):
-                if (deep := self.contains(name, points, max(2 * depth, FINEST))).any():
+                if (deep := self.contains(name, points, depth + FINEST)).any():
                     self._cores[name] = Core(float(depth), points[deep])
                     break
             else:

@@ -113,7 +113,7 @@ class Floor:
         grown = {name: overlapped(grid, each, self.radius) & grid.free for name, each in shapes.items()}
         barriers = {name: cells for name, cells in grown.items() if not cells[start]}
         barriers[""] = np.logical_or.reduce([np.zeros_like(grid.free), *barriers.values()])
-        beside = {name: _widened(flood(grid.free & ~cells, start)) for name, cells in barriers.items()}
+        beside = {name: widened(flood(grid.free & ~cells, start)) for name, cells in barriers.items()}
         return {(name, other) for name in beside for other in grown if not (beside[name] & grown[other]).any()}
 
     def narrowest(self, start: np.ndarray, goal: np.ndarray, passing: float, failing: float) -> Gap | None:
@@ -133,7 +133,7 @@ class Floor:
         way, wide = self._fits(passing), self._fits(failing)
         front, beyond = (flood(wide, each) | (each & way) for each in (start, goal))
         while not (front & beyond).any():
-            before, front, beyond = front, _widened(front) & way, _widened(beyond) & way
+            before, front, beyond = front, widened(front) & way, widened(beyond) & way
             if np.array_equal(before, front):
                 return None
         met = np.argwhere(front & beyond)
@@ -143,7 +143,7 @@ class Floor:
         """The nearest two walls on either side of a pixel."""
         pixels, size = self.pixels, self.pixels.cell_size
         near = pixels.nearest(*pixels.centre(*place), self.radius + _WIDEST_GAP)
-        walls = near[(~pixels.free & _widened(pixels.free))[tuple(near.T)]] - place
+        walls = near[(~pixels.free & widened(pixels.free))[tuple(near.T)]] - place
         if not len(walls):
             return Gap(pixels.centre(*place), math.inf)
         opposite = walls @ walls[0] < -0.5 * np.hypot(*walls.T) * np.hypot(*walls[0])
@@ -163,6 +163,7 @@ def flood(free: np.ndarray, seeds: Place | np.ndarray) -> np.ndarray:
     return graph.reached_from(run[seeds])[run] & free
 
 
-def _widened(pixels: np.ndarray) -> np.ndarray:
+def widened(pixels: np.ndarray) -> np.ndarray:
+    """With those beside them."""
     wide = np.pad(pixels, 1)
     return pixels | wide[:-2, 1:-1] | wide[2:, 1:-1] | wide[1:-1, :-2] | wide[1:-1, 2:]

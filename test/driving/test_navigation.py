@@ -150,6 +150,14 @@ def test_with_no_way_left_but_through_a_hazard_it_waits_names_the_passage_and_go
     assert run.run(lambda: False, 40).text == "the task is met"
 
 
+def test_it_waits_while_something_stands_on_its_goal(tmp_path):
+    run = rehearse(tmp_path, box(0, 0, 5, 2), formula="F b")
+    run.discs = [[4.2, 0.8, 0.25]]
+    assert run.run(lambda: False, 45).state == "holding"
+    run.discs = []
+    assert run.run(lambda: False, 30).text == "the task is met"
+
+
 def test_it_goes_back_to_look_at_a_passage_that_it_can_no_longer_see(tmp_path):
     run = rehearse(tmp_path, LOOP.difference(box(0.9, 1.6, 2.45, 3)), formula="F b")
     run.discs = [IN_THE_DOOR, [2.5, 3.8, 0.25]]

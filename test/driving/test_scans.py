@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ltl_rl_planner.driving.scans import Scan, clear_ahead
+from ltl_rl_planner.driving.navigation.scans import Scan, clear_ahead
 from ltl_rl_planner.driving.transforms import matrix_of
 
 

@@ -5,7 +5,7 @@ import pytest
 from testkit.tasks import write_task
 
 from ltl_rl_planner.driving.base import Base, Velocity
-from ltl_rl_planner.driving.pilot import Pilot
+from ltl_rl_planner.driving.navigation.pilot import Pilot
 from ltl_rl_planner.driving.steering import Leg, Pose
 from ltl_rl_planner.task.schema import BaseSettings, RobotSettings
 from ltl_rl_planner.task.site import load_site

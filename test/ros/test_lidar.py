@@ -1,42 +1,19 @@
 """The driver and a lidar, as real processes."""
 
-import time
 
 import numpy as np
 import pytest
 from geometry_msgs.msg import PoseStamped
 from rclpy.qos import qos_profile_sensor_data
-from sensor_msgs.msg import LaserScan
-from testkit.flats import random_flat
+from shapely import box
+from testkit.flats import write_site
 from testkit.footprint import map_clearance
-from testkit.robot_rig import MovingRig, speed
+from testkit.robot_rig import SeeingRig, speed
 
 from ltl_rl_planner import load_task, train
 
 PROMPTLY, SCAN_TIMEOUT = 0.2, 0.7
-
-
-class SeeingRig(MovingRig):
-    """Its lidar faces backwards, from 0.1 m behind the centre. It sees a wall across the corridor at x = `wall`."""
-
-    wall, scanning, ranges = np.inf, True, None
-
-    def __init__(self, graph, quality=qos_profile_sensor_data, **robot):
-        self.scans = graph.probe.create_publisher(LaserScan, "/scan", quality)
-        super().__init__(graph, **{"scan_topic": "scan", "scan_mount": [-0.1, 0, np.pi], **robot})
-        graph.probe.create_timer(0.1, self._scan)
-
-    def _scan(self):
-        if self.scanning:
-            x, _, yaw = self.true_pose
-            ahead = np.cos(yaw + np.pi + np.radians(np.arange(0, 360, 2)))
-            ranges = (
-                np.where(ahead > 0.5, (self.wall - x + 0.1) / ahead, np.inf) if self.ranges is None else self.ranges
-            )
-            message = LaserScan(angle_increment=np.radians(2), range_min=0.1, range_max=8.0, ranges=list(ranges))
-            message.header.frame_id, message.header.stamp = "laser", self.graph.probe.get_clock().now().to_msg()
-            self.scans.publish(message)
-            self.last_sent["scan"] = time.monotonic()
+ROOMS = box(0, 0, 1.95, 2) | box(2.05, 0, 4, 2) | box(1, 1, 3, 1.75)
 
 
 @pytest.mark.parametrize("quality", [qos_profile_sensor_data, 10], ids=["best-effort", "reliable"])
@@ -75,11 +52,14 @@ def test_it_will_not_start_with_no_scan_or_with_one_that_it_cannot_place(graph):
     assert not rig.command("start").success
 
 
-def test_the_simulated_base_patrols_a_flat_on_a_policy_with_cells_of_its_own(graph):
-    file, truth = random_flat(graph.folder, 1), graph.listen(PoseStamped, "/simulation/true_pose")
+def test_the_simulated_base_drives_through_a_door_on_a_policy_with_cells_of_its_own(graph):
+    file, truth = (
+        write_site(graph.folder, ROOMS, (0.5, 0.5), {"a": box(3.2, 0.3, 3.8, 0.9)}, "F a", 30),
+        graph.listen(PoseStamped, "/simulation/true_pose"),
+    )
     train(load_task(file, {"world.cell_size": 0.05})).policy.save(policy := graph.folder / "policy.npz")
-    changes = "--set=base.correction=0.1", "--set=base.speedup=3"
-    run = graph.cli("run", file, "--wheels", "--laps=1", f"--policy={policy}", *changes)
+    changes = "--set=base.correction=0.1", "--set=base.speedup=2"
+    run = graph.cli("run", file, "--wheels", f"--policy={policy}", *changes)
     assert run.wait(120) == 0
     positions = np.array([(each.pose.position.x, each.pose.position.y) for each in truth])
     assert np.ptp(positions, axis=0).max() > 2

@@ -7,8 +7,8 @@ import pytest
 from geometry_msgs.msg import TransformStamped
 from ltl_rl_msgs.msg import Labels
 from rosgraph_msgs.msg import Clock
-from testkit.robot_rig import TIMEOUT, MovingRig
-from testkit.ros_graph import LATCHED
+from testkit.robot_rig import TIMEOUT, MovingRig, SeeingRig
+from testkit.ros_graph import LATCHED, wait_for
 
 TFMessage = pytest.importorskip("tf2_msgs.msg", reason="tf2_msgs comes with a ROS 2 installation").TFMessage
 
@@ -63,8 +63,10 @@ def test_a_relocalisation_is_a_jump_and_no_cell_on_its_way_is_read(graph):
     rig.go()
     localisation.correction, event = 1.5, time.monotonic()
     assert rig.stopped_at() - event < 0.2 + 0.2  # The next scan brings it.
-    rig.says("fault", "the pose jumped; check it")
-    assert [(each.move, each.jumped) for each in labels] == [(0, False), (1, True)]
+    rig.says("holding", "the pose jumped")
+    rig.says("running", "")
+    wait_for(lambda: len(labels) > 1)
+    assert [(each.move, each.jumped) for each in labels[:2]] == [(0, False), (1, True)]
 
 
 @pytest.mark.parametrize(("topic", "prefix"), [("/tf", "tb1/"), ("/tb1/tf", "")], ids=["TurtleBot3", "Nav2"])
@@ -87,3 +89,14 @@ def test_it_goes_on_after_the_clock_begins_again_and_still_notices_a_dead_locali
     assert rig.statuses.until(lambda status: status.steps == 1).state == "running"
     localisation.alive, localisation.epoch = False, time.time() - 1
     rig.has_code("pose_stale")
+
+
+@pytest.mark.parametrize("pose_source", ["tf", "pose"])
+def test_the_lidars_mounting_comes_from_tf(graph, pose_source):
+    rig = SeeingRig(graph, pose_source=pose_source, scan_mount=None, max_speed=0.5)
+    rig.wall, localisation = 1.3, Localisation(graph, rig)
+    mount = localisation._message("base_link", "laser", -0.1, 0.0, math.pi)
+    graph.probe.create_publisher(TFMessage, "/tf_static", LATCHED).publish(mount)
+    rig.go()
+    rig.has_code("obstacle")
+    assert 0.22 < rig.wall - rig.true_pose[0] < 0.4

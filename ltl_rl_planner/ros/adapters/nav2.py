@@ -16,7 +16,7 @@ from rclpy.action import ActionClient
 from rclpy.qos import qos_profile_sensor_data
 
 from ...driving.motion import MotionWatch
-from ...driving.pilot import Pilot
+from ...driving.navigation.pilot import Pilot
 from ...driving.reasons import Cause, Reason
 from ...driving.route import KEEP_OUT, Route
 from ...driving.steering import Leg, Pose
@@ -74,7 +74,7 @@ class Nav2Output:
         """Call it on every heartbeat. A new goal replaces the last, as Nav2 does it."""
         self._listen_to_velocities()
         pilot, now = self._pilot, time.monotonic()
-        pilot.look(route, self._node.seconds())
+        pilot.look(leg, route, self._node.seconds())
         ended = now - self._ended_at > _SETTLING
         if leg.origin == leg.target or pilot.hold or (self._node.site.floor and not pilot.plan):
             self.stop()

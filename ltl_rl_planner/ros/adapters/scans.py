@@ -8,8 +8,8 @@ import numpy as np
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import LaserScan
 
+from ...driving.navigation.scans import Scan
 from ...driving.reasons import Cause, Reason
-from ...driving.scans import Scan
 from ...driving.transforms import InvalidPose, TransformTree, frame_names, matrix_of
 from ..task_node import TaskNode, nanoseconds
 from .tf import listen_to_tf

@@ -5,7 +5,7 @@ import time
 from geometry_msgs.msg import Twist, TwistStamped
 
 from ...driving.motion import MotionWatch
-from ...driving.pilot import Pilot
+from ...driving.navigation.pilot import Pilot
 from ...driving.reasons import Cause, Reason
 from ...driving.route import Route
 from ...driving.steering import Leg, Pose

@@ -8,8 +8,8 @@ from ltl_rl_msgs.msg import Action
 from std_msgs.msg import UInt64
 
 from ...driving.motion import JumpWatch, MotionWatch
+from ...driving.navigation.pilot import Pilot
 from ...driving.peers import Peers
-from ...driving.pilot import Pilot
 from ...driving.reasons import Cause, Reason
 from ...driving.route import Route
 from ...driving.steering import Leg, Pose, ProgressWatch

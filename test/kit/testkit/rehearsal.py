@@ -12,9 +12,9 @@ from ltl_rl_planner.driving.labelling import Labelling
 from ltl_rl_planner.driving.lookahead import guard, straight_run
 from ltl_rl_planner.driving.mission import Mission
 from ltl_rl_planner.driving.motion import MotionWatch
-from ltl_rl_planner.driving.pilot import Pilot
+from ltl_rl_planner.driving.navigation.pilot import Pilot
+from ltl_rl_planner.driving.navigation.scans import Scan
 from ltl_rl_planner.driving.route import Routes
-from ltl_rl_planner.driving.scans import Scan
 from ltl_rl_planner.driving.steering import Leg, Pose, ProgressWatch
 from ltl_rl_planner.task.site import load_site
 from ltl_rl_planner.task.task import task_at

@@ -3,10 +3,12 @@
 import math
 import time
 
+import numpy as np
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped, Twist, TwistStamped
 from ltl_rl_msgs.msg import Status
 from nav_msgs.msg import Odometry
 from rclpy.qos import qos_profile_sensor_data
+from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Bool
 from std_srvs.srv import Trigger
 from testkit.ros_graph import LATCHED, wait_for
@@ -133,3 +135,26 @@ class MovingRig(Rig):
         if not self.frozen:
             self.position, self.yaw = self.true_pose[:2], self.true_pose[2]
         super()._publish()
+
+
+class SeeingRig(MovingRig):
+    """Its lidar faces backwards, from 0.1 m behind the centre. It sees a wall across the corridor at x = `wall`."""
+
+    wall, scanning, ranges = np.inf, True, None
+
+    def __init__(self, graph, quality=qos_profile_sensor_data, **robot):
+        self.scans = graph.probe.create_publisher(LaserScan, "/scan", quality)
+        super().__init__(graph, **{"scan_topic": "scan", "scan_mount": [-0.1, 0, np.pi], **robot})
+        graph.probe.create_timer(0.1, self._scan)
+
+    def _scan(self):
+        if self.scanning:
+            x, _, yaw = self.true_pose
+            ahead = np.cos(yaw + np.pi + np.radians(np.arange(0, 360, 2)))
+            ranges = (
+                np.where(ahead > 0.5, (self.wall - x + 0.1) / ahead, np.inf) if self.ranges is None else self.ranges
+            )
+            message = LaserScan(angle_increment=np.radians(2), range_min=0.1, range_max=8.0, ranges=list(ranges))
+            message.header.frame_id, message.header.stamp = "laser", self.graph.probe.get_clock().now().to_msg()
+            self.scans.publish(message)
+            self.last_sent["scan"] = time.monotonic()

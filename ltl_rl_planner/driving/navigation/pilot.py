@@ -5,16 +5,16 @@ import math
 
 import numpy as np
 
-from ..task.site import Site
-from ..world.floor import MARGIN
+from ...task.site import Site
+from ...world.floor import MARGIN
+from ..reasons import Cause, Reason
+from ..route import Route
+from ..steering import Leg, Pose, Steering, stopping_speed
 from .costmap import REACH, Costmap, Plan
 from .localiser import Localiser
 from .navigator import Navigator, Submit
 from .obstacles import Obstacles
-from .reasons import Cause, Reason
-from .route import Route
 from .scans import Scan, clear_ahead
-from .steering import Leg, Pose, Steering, stopping_speed
 
 _LATENCY = 0.3  # Seconds from an obstacle's being there to the base's braking, beside the scan's age.
 _STAND_OFF = 0.05  # Metres short of contact.
@@ -53,8 +53,8 @@ class Pilot:
         self.steering.stop()
         self.hold, self.plan, self.localiser.speed, self._free_at = hold, None, 0.0, math.inf
 
-    def look(self, route: Route | None, now: float) -> complex:
-        """Take in the newest scan, and set `plan` and `hold`. It gives the position."""
+    def look(self, leg: Leg, route: Route | None, now: float) -> None:
+        """Take in the newest scan, and set `plan` and `hold`."""
         if self._scan:
             scan, self._scan = self.localiser.place(self._scan), None
             self._points = unmapped = scan.points
@@ -65,11 +65,13 @@ class Pilot:
             nearing = (self._obstacles.moving - self._position) * cmath.rect(1, -self.localiser.pose.yaw)
             if (np.abs(nearing[nearing.real > -self._radius]) < self._radius + _GIVE_WAY + self._robot.max_speed).any():
                 self._calm_at = now + _CALM
+        if leg.origin == leg.target:
+            self.plan = self.hold = None
+            return
         found = self._navigator.guide(route, self._position, now) if self._navigator and route else None
         self.plan, self.hold = (None, found) if isinstance(found, Reason) else (found, None)
         if now < self._calm_at <= now + _CALM and not self.hold:
             self.hold = Reason(Cause.OBSTACLE, "something is moving near the robot")
-        return self._position
 
     def path(self, length: float = math.inf) -> np.ndarray:
         return (
@@ -90,7 +92,7 @@ class Pilot:
 
     def drive(self, leg: Leg, route: Route | None, measured: Pose, now: float, seconds: float) -> None:
         """Set the steering's velocity, for so many seconds after the last call. With no route on a map, it slows."""
-        self.look(route, now)
+        self.look(leg, route, now)
         if self.hold:
             return self.stand(self.hold)
         yaw, aim, fastest = self.localiser.pose.yaw, 0j, 0.0

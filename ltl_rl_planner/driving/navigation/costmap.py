@@ -5,18 +5,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..task.site import Site
-from ..world.floor import DOCK_REACH, FINEST
-from ..world.grid import Grid
+from ...task.site import Site
+from ...world.floor import DOCK_REACH, FINEST, widened
+from ...world.grid import Grid
+from ..route import GOAL, KEEP_OUT, Route
 from . import marching
-from .route import GOAL, KEEP_OUT, Route
 
 REACH = 0.4  # Metres beyond the robot's radius. Nothing further from it is measured.
 _MOST_CELLS = 4_000_000  # A plan on so many takes over a second.
-_WALL_COMFORT = 0.15  # Metres of room that the robot keeps where it can.
+_WALL_COMFORT = 0.13  # Metres of room that the robot keeps where it can.
 _BLIND_COMFORT = 0.3  # The same with no scan, which would correct the pose.
 _HAZARD_COMFORT = 0.15  # The same, from the cells that it keeps out of.
-_WALL_COST, _HAZARD_COST = 3.0, 20.0  # Metres of detour that are worth a metre with no room at all.
+_SQUEEZE = 0.06  # Metres of room. With less, the map's own error may matter.
+_UNSEEN_SIDE = 0.04  # Metres that are added to an obstacle, since the lidar shows only its near side.
+# Metres of detour that are worth a metre with no room at all.
+_WALL_COST, _HAZARD_COST, _SQUEEZE_COST = 3.0, 20.0, 30.0
 _LEAST_ROOM = 0.005
 _TARGET_PULL = 0.5  # For each metre between where it reaches the goal and where the policy would.
 
@@ -40,6 +43,8 @@ class Costmap:
         self.size, (x, y) = grid.cell_size, grid.centre(*map(np.arange, grid.free.shape))
         self._corner = complex(x[0], y[0])
         self._cell_of = np.ix_(*site.world.grid.clipped_places(x, y))
+        # Cells of a given size can close a passage. The labeller could not follow the robot far into one.
+        self._far = ~widened(widened(site.world.grid.free))[self._cell_of]
 
         # The corners of the pixels, where free and blocked ones meet.
         corners = (
@@ -56,31 +61,31 @@ class Costmap:
         barred = codes == KEEP_OUT
         for name in route.required:
             barred |= ~self._marked(site.areas.points_in(name, self.grid, self.walls > 0))
-        padded = np.pad(barred, 1, constant_values=True)
-        rim = barred & ~(padded[:-2, 1:-1] & padded[2:, 1:-1] & padded[1:-1, :-2] & padded[1:-1, 2:])
+        rim = barred & widened(~barred)
         leeway = self._distances(self._points(self.grid, *np.nonzero(rim)), REACH) - self.size / 2
         leeway[barred] = -self.size / 2
-        room = np.minimum(self.walls, self._distances(obstacles, self.radius + REACH)) - self.radius
+        room = np.minimum(self.walls, self._distances(obstacles, self.radius + REACH) - _UNSEEN_SIDE) - self.radius
         cost = 1 + _WALL_COST * (1 - room / self._comfort).clip(0) ** 2
+        cost += _SQUEEZE_COST * (1 - room / _SQUEEZE).clip(0) ** 2
         cost += _HAZARD_COST * (1 - leeway / _HAZARD_COMFORT).clip(0) ** 2
-        cost[(room < _LEAST_ROOM) | barred] = np.inf
+        cost[(room < _LEAST_ROOM) | barred | self._far] = np.inf
 
-        goal, to_go = (codes == GOAL) & np.isfinite(cost), np.full(cost.shape, np.inf)
-        cells = route.cells[site.world.grid.free] == GOAL
-        cores = {
-            name: self._marked(site.areas.core(name).points)
-            for name in site.shapes
-            if site.world.regions[name][cells].any()
-        }
-        # A region that labels every goal cell is wanted. Of several that label some, any may be.
-        wanted = [core for name, core in cores.items() if site.world.regions[name][cells].all()]
-        deep = goal & (
-            np.logical_and.reduce(wanted) if wanted else np.logical_or.reduce([goal & False, *cores.values()])
-        )
-        seeds = np.nonzero(deep if deep.any() and not route.one_move else goal)
+        to_go, seeds = np.full(cost.shape, np.inf), np.nonzero(self._goal(route, codes == GOAL) & np.isfinite(cost))
         pull = 2.0 if route.one_move else _TARGET_PULL
         to_go[seeds] = pull * np.abs(self._points(self.grid, *seeds) - route.target) / self.size
         return Plan(self._march(cost, to_go), leeway, np.minimum(room, leeway), bool(barred.any()))
+
+    def _goal(self, route: Route, goal: np.ndarray) -> np.ndarray:
+        """The part of the goal's cells that is well inside its regions, if it has any."""
+        site, cells = self._site, route.cells[self._site.world.grid.free] == GOAL
+        labels = {name: site.world.regions[name][cells] for name in site.shapes}
+        cores = {name: self._marked(site.areas.core(name).points) for name in labels if labels[name].any()}
+        # A region that labels every goal cell is wanted. Of several that label some, any may be.
+        wanted = [core for name, core in cores.items() if labels[name].all() and (core & goal).any()]
+        deep = goal & (
+            np.logical_and.reduce(wanted) if wanted else np.logical_or.reduce([False & goal, *cores.values()])
+        )
+        return deep if (self.walls[deep] >= self.radius + _LEAST_ROOM).any() else goal
 
     def path(self, to_go: np.ndarray, position: complex, length: float = math.inf) -> np.ndarray:
         """The way on, in steps of half a cell, up to this length. It is empty if there is none.

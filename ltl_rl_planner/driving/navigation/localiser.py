@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .reasons import Cause, Reason
+from ..reasons import Cause, Reason
+from ..steering import Pose
 from .scans import Scan
-from .steering import Pose
 
 if TYPE_CHECKING:
     from .costmap import Costmap

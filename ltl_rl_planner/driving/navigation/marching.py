@@ -3,7 +3,7 @@
 from heapq import heappop, heappush
 from math import copysign, inf, sqrt
 
-from ..compiled import Array, kernel
+from ...compiled import Array, kernel
 
 
 @kernel

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..reasons import Cause, Reason
+from ..route import Route
 from .costmap import Costmap, Plan
 from .obstacles import Obstacles
-from .reasons import Cause, Reason
-from .route import Route
 
 Submit = Callable[..., Future[Any]]  # It runs a function with its arguments, on another thread or at once.
 
