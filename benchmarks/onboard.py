@@ -92,9 +92,7 @@ with tempfile.TemporaryDirectory() as scratch:
         )
         nodes = [graph.node(name, *options) for name in GRAPHS["robot"].nodes]
         statuses.until(lambda status: status.formula)
-        print(
-            f"From launch to a policy: {time.monotonic() - launched:.1f} s. The pose is {'TF' if HAS_TF else 'a topic'}."
-        )
+        print(f"From launch to a policy: {time.monotonic() - launched:.1f} s, {'with' if HAS_TF else 'without'} TF")
         statuses.until(lambda status: status.code == "disarmed")
         print(f"Standing: {share_of_a_core(nodes):.0%} of a core")
         assert graph.call(Trigger, "/start").success

@@ -6,7 +6,7 @@ uint8 KEEP_OUT=2
 std_msgs/Header header
 uint64 number               # The actions that belong to it name this.
 uint8[] cells               # For each cell of the grid in reading order: GOAL, KEEP_OUT, or 0.
-geometry_msgs/Point target  # Where the policy itself would reach the goal.
+geometry_msgs/Point target  # Where the policy goes on to, a little past the goal.
 string[] forbidden          # The regions that it is now a violation to enter,
 float64[] margins           # or to come within so many metres of.
 string[] required           # Those that it is a violation to leave.

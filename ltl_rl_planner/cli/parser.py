@@ -1,22 +1,19 @@
 """The arguments of `ltl-rl`, and its exit codes."""
 
 import argparse
-import atexit
-import gc
 import os
 import sys
 from collections.abc import Sequence
 
 from ..errors import InputError, missing_library
+from ..storage.memory import collect_garbage_rarely
 from ..task.options import BAD_INPUT, add_options, file_argument
 from .commands import check, evaluate, export, run, sweep, train
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
-    # Torch and Numba make a million objects as they load. Collecting among them, and again at exit, takes 0.5 s.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    collect_garbage_rarely()
     try:
         code = arguments.command(arguments)
         sys.stdout.flush()

@@ -10,12 +10,13 @@ from .monitor import Monitor
 from .observation import Observation
 
 GOAL, KEEP_OUT = 1, 2  # As in Route.msg.
+_ONWARD = 1.0  # Metres past the goal, to the target.
 _MOST_STAGES = 3  # That a route may pass by moving alone. With more, the formula counts moves.
 
 
 class Route(NamedTuple):
     cells: np.ndarray  # [rows, columns] of the grid: GOAL, KEEP_OUT, or 0.
-    target: complex  # Where the policy itself would reach the goal, as x + iy.
+    target: complex  # Where the policy goes on to, a little past the goal, as x + iy.
     forbidden: dict[str, float]  # The regions that it is a violation to enter, or to come this near.
     required: tuple[str, ...] = ()  # Those that it is a violation to leave.
     one_move: bool = False  # The goal is the next cell, so every move needs a new route.
@@ -80,6 +81,9 @@ def plan_route(policy: Policy, site: Site, automaton_state: int, here: Observati
     cells[grid.free] = goal
     goal_cells = flood(cells > 0, tuple(grid.places[cell]))
     cells[grid.free] = KEEP_OUT * (keep_out & ~goal)
+    for _ in range(0 if one_move else round(_ONWARD / grid.cell_size)):
+        state = int(outcomes[kind[cell]].automaton_state[state])
+        cell = aim(cell, state)
 
     def violates(labels: frozenset[str]) -> bool:
         return bool(policy.outcome(policy.automaton.letter(labels)).violated[automaton_state])

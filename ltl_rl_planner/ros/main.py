@@ -1,5 +1,6 @@
 """The entry point of every node: its arguments, its signals and its exit code."""
 
+import os
 import sys
 import traceback
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ from importlib import import_module
 from importlib.util import find_spec
 
 from ..errors import InputError, missing_library
+from ..storage.memory import collect_garbage_rarely
 from ..task.options import BAD_INPUT
 from .launch.deadline import exit_within
 from .launch.lifetime import Lifetime
@@ -31,6 +33,11 @@ def require_ros() -> None:
 def run_node(name: str, argv: Sequence[str] | None = None) -> int:
     """The whole life of a process, which must end when this returns."""
     lifetime = Lifetime()
+    collect_garbage_rarely()
+    if name != "trainer":  # NumPy's idle threads would spin while the nodes start.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if name == "display":  # Nothing waits on it.
+        os.nice(10)
     with ExitStack() as teardown:
         try:
             code = _run(name, sys.argv[1:] if argv is None else argv, lifetime, teardown)

@@ -1,6 +1,5 @@
 """The driver and a lidar, as real processes."""
 
-
 import numpy as np
 import pytest
 from geometry_msgs.msg import PoseStamped

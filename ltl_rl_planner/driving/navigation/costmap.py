@@ -21,7 +21,7 @@ _UNSEEN_SIDE = 0.04  # Metres that are added to an obstacle, since the lidar sho
 # Metres of detour that are worth a metre with no room at all.
 _WALL_COST, _HAZARD_COST, _SQUEEZE_COST = 3.0, 20.0, 30.0
 _LEAST_ROOM = 0.005
-_TARGET_PULL = 0.5  # For each metre between where it reaches the goal and where the policy would.
+_TARGET_PULL = 0.9  # For each metre from where it reaches the goal to the route's target. At 1, every place may tie.
 
 
 class Plan(NamedTuple):
