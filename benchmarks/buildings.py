@@ -68,7 +68,7 @@ def replanning_seconds(file, changes):
     middle, along = path[len(path) // 2], path[len(path) // 2 + 2] - path[len(path) // 2]
     obstacles, seconds = Obstacles(), []
     obstacles.add(middle + 1j * along / abs(along) * np.arange(-2, 2, 0.04), 0)
-    route = run.routes.current(run.mission.monitor, run.mission.observation, True)
+    route = run.routes.current(run.mission.monitor, run.mission.observation, True, False)
     for _ in range(5):
         navigator, started = Navigator(costmap, obstacles, 0, at_once), time.perf_counter()
         while not navigator.guide(route, path[0], 0):
@@ -83,7 +83,9 @@ def replanning(options):
         if has_warehouse(options):
             places["the warehouse at 0.125 m"] = options.warehouse, {"world.cell_size": 0.125}
         for name, arguments in places.items():
-            yield Row(f"A new plan round a barrier, in {name}", f"{replanning_seconds(*arguments):.3f} s", "", "")
+            yield Row(
+                f"A new plan round a barrier, in {name}", f"{isolated(replanning_seconds, *arguments)[0]:.3f} s", "", ""
+            )
 
 
 def command(tree, *arguments, **environment):

@@ -9,6 +9,6 @@ uint8[] cells               # For each cell of the grid in reading order: GOAL, 
 geometry_msgs/Point target  # Where the policy goes on to, a little past the goal.
 string[] forbidden          # The regions that it is now a violation to enter,
 float64[] margins           # or to come within so many metres of.
-string[] required           # Those that it is a violation to leave.
+string[] required           # If there are any, it is a violation to be in none of these.
 bool one_move               # The goal is the next cell, since the formula counts moves.
 bool simulated

@@ -70,10 +70,10 @@ class Labelling:
             return []
         return [] if -1 < taken_at - self._matched_at < _MATCH_LASTS else self._track(x, y, precise=False)
 
-    def see_matched(self, x: float, y: float, taken_at: float) -> list[Observation]:
+    def see_matched(self, x: float, y: float, precise: bool, taken_at: float) -> list[Observation]:
         """The driver's position, as its scan fits the map. While these come, they stand for the pose."""
         self._matched_at = taken_at
-        return [] if self._jump or self._tracker.place is None else self._track(x, y, precise=True)
+        return [] if self._jump or self._tracker.place is None else self._track(x, y, precise)
 
     def follow(self, route: Route | None) -> None:
         if isinstance(self._tracker, RegionTracker):

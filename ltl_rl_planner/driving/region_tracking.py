@@ -63,6 +63,9 @@ class RegionTracker:
         if self.route:
             misfit += self.route.cells[tuple(near.T)] == KEEP_OUT
         row, column = near[misfit.argmin()].tolist()
+        credits = self._site.world.regions_at(grid.number(row, column)) - regions
+        if credits and self.place and not (self.route and regions.intersection(self.route.forbidden)):
+            return []  # Between two regions, no cell is in neither. The robot keeps its place until it enters one.
         self.place, self.regions, self._settled = (row, column), regions, situation
         return [self.place] * (before != (self.place, regions))
 
@@ -81,6 +84,10 @@ class RegionTracker:
                     holds = areas.contains(name, np.array([position]), depth / (1 + precise) * bool(self.place))[0]
             if holds:
                 found.add(name)
+        if found - self.regions:  # The next region has been entered, so one beside it is not held any longer.
+            found -= {
+                name for name in self.regions - forbidden.keys() if not areas.touches(name, position, position, 0)
+            }
         return frozenset(found)
 
     def _in_a_wall(self, x: float, y: float) -> bool:

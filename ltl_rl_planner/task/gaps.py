@@ -20,7 +20,7 @@ def require_room_in(site: Site, name: str) -> None:
     if floor is None or not floor.entry:
         if not has_cells:
             raise InputError(f"regions.{name}: it covers no free cell. Move it clear of obstacles")
-    elif not site.areas.reaches(name, floor.fits):
+    elif not site.areas.pixels(name, floor.fits).any():
         raise InputError(f"regions.{name}: it covers no free cell. Move it clear of obstacles by the robot's radius")
     elif not has_cells and site.settings.world.fixed_cell_size:
         raise InputError(f"regions.{name}: it covers no free cell of this size. Leave world.cell_size out")
@@ -35,8 +35,7 @@ def with_the_gap(error: InputError, site: Site, goals: Sequence[str]) -> InputEr
     grid, pixels, needed = site.world.grid, floor.pixels, floor.radius + MARGIN
     joined = flood(grid.free, tuple(grid.places[site.world.start]))
     for name in (name for name in goals if not site.world.regions[name][joined[grid.free]].any()):
-        goal, points = np.zeros_like(floor.fits), site.areas.points_in(name, pixels, floor.fits)
-        goal[pixels.clipped_places(points.real, points.imag)] = True
+        goal = site.areas.pixels(name, floor.fits)
         if (goal & floor.reachable).any():
             cell_of = np.ix_(*grid.clipped_places(*pixels.centre(*map(np.arange, goal.shape))))
             beyond = flood(grid.free, tuple(grid.places[site.world.regions[name]].T))

@@ -116,6 +116,10 @@ def site_of(settings: Settings, source: str, skipped: Sequence[str] = ()) -> Sit
         for name, each in shapes.items():
             with blame(f"regions.{name}"):
                 regions[name] = regions.get(name, False) | _region(each, grid, floor)
+        if floor and not settings.world.fixed_cell_size:
+            from ..world.areas import Areas
+
+            regions = Areas(shapes, floor, 0).label(grid)
         actions = tuple(MOVES)[: 5 if settings.world.can_stay else 4]
         aims, traps = grid.neighbours(actions), np.array(layout.traps, int)
         aims[traps] = traps[:, None]

@@ -1,6 +1,6 @@
 """Which regions a position is really in, by their shapes and not by the cells that they overlap."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +8,8 @@ import shapely
 
 from .floor import FINEST, Floor
 from .grid import Grid
-from .regions import overlapped
+from .regions import covered, overlapped
 
-_FEW = 500
 _MOST_IN_CORE = 5_000  # Points. A node must not keep its watchdogs waiting for a large region.
 _RING = np.exp(2j * np.pi * np.arange(8) / 8)
 
@@ -48,37 +47,44 @@ class Areas:
         found = self._trees[name].query(shapely.points(samples.real.ravel(), samples.imag.ravel()), "intersects")[0]
         return np.bincount(found, minlength=samples.size).reshape(samples.shape).min(axis=1) > 0
 
-    def reaches(self, name: str, among: np.ndarray) -> bool:
-        """Whether the region overlaps one of these pixels. A large one is settled by a few of them."""
+    def pixels(self, name: str, among: np.ndarray) -> np.ndarray:
+        """[rows, columns]: those of these pixels whose centres are in the region, or else those that it overlaps."""
+        pixels, shapes = self._floor.pixels, self._shapes[name]
+        return found if (found := covered(pixels, shapes) & among).any() else overlapped(pixels, shapes) & among
+
+    def label(self, grid: Grid) -> dict[str, np.ndarray]:
+        """[cells] for each region. A cell takes the labels of one pixel that the robot can reach, which has the most.
+
+        So no cell is in two regions that do not overlap, or in one beyond a wall. One that would get no cell shares.
+        """
         pixels = self._floor.pixels
-        if self.contains(name, (points := self._near(name, pixels, among))[:: 1 + len(points) // _FEW]).any():
-            return True
-        return bool((overlapped(pixels, self._shapes[name]) & among).any())
+        inside = {name: np.flatnonzero(self.pixels(name, self._floor.reachable)) for name in self._names}
+        pixel, labels = np.unique(np.concatenate([np.zeros(0, int), *inside.values()]), return_counts=True)
+        x, y = pixels.centre(*np.divmod(pixel, pixels.free.shape[1]))
+        cell, (across, up) = grid.numbers[places := grid.clipped_places(x, y)], grid.centre(*places)
+        order = np.lexsort([np.hypot(across - x, up - y), -labels, cell])
+        chosen = np.zeros(len(pixel), bool)
+        chosen[order[np.diff(cell[order], prepend=-1) != 0]] = True
+        own = {name: pixel.searchsorted(each) for name, each in inside.items()}
+        own = {name: each[chosen[each]] if chosen[each].any() else each for name, each in own.items()}
+        return {name: np.bincount(cell[each], minlength=len(grid.places)) > 0 for name, each in own.items()}
 
-    def points_in(self, name: str, grid: Grid, among: np.ndarray) -> np.ndarray:
-        """The centres of those of a grid's cells ([rows, columns]) that are in the region."""
-        points = self._near(name, grid, among)
-        return points[self.contains(name, points)]
-
-    def _near(self, name: str, grid: Grid, among: np.ndarray) -> np.ndarray:
-        left, bottom, right, top = self._bounds[self._names.index(name)]
-        x, y = grid.centre(*map(np.arange, among.shape))
-        rows, columns = np.nonzero(among & ((y >= bottom) & (y <= top))[:, None] & (x >= left) & (x <= right))
-        return x[columns] + 1j * y[rows]
+    def common_core(self, names: Sequence[str]) -> np.ndarray:
+        """The points of the smallest core that are deep enough in the other regions too."""
+        (points, _), *others = sorted(((self.core(name).points, name) for name in names), key=lambda each: len(each[0]))
+        for _, name in others:
+            points = points[self.contains(name, points, self.core(name).depth + FINEST)]
+        return points
 
     def core(self, name: str) -> Core:
         """A region that is thin, or hugs a wall, counts at less depth. A sliver counts from just outside it."""
         if name not in self._cores:
-            near = self._near(name, self._floor.pixels, self._floor.reachable)
-            for points in near[:: 1 + len(near) // _MOST_IN_CORE], near:
-                if len(points := points[self.contains(name, points)]):
-                    break
+            x, y = self._floor.pixels.centre(*np.nonzero(self.pixels(name, self._floor.reachable)))
+            points = (x + 1j * y)[:: 1 + len(x) // _MOST_IN_CORE]
             for depth in self._hysteresis * np.array([1, 0.5, 0.25]):
                 if (deep := self.contains(name, points, depth + FINEST)).any():
                     self._cores[name] = Core(float(depth), points[deep])
                     break
             else:
-                pixels = self._floor.pixels
-                x, y = pixels.centre(*np.nonzero(overlapped(pixels, self._shapes[name]) & self._floor.reachable))
-                self._cores[name] = Core(-FINEST, x + 1j * y)
+                self._cores[name] = Core(-FINEST, points)
         return self._cores[name]

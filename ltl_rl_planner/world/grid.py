@@ -28,6 +28,12 @@ class Grid:
         """[rows, columns]: the number of each cell, and -1 for an obstacle."""
         return np.where(self.free, np.cumsum(self.free).reshape(self.free.shape) - 1, -1)
 
+    def spread(self, values: np.ndarray) -> np.ndarray:
+        """[rows, columns], from [cells]. An obstacle has 0."""
+        table = np.zeros(self.free.shape, values.dtype)
+        table[self.free] = values
+        return table
+
     def contains(self, row: int, column: int) -> bool:
         return 0 <= row < self.free.shape[0] and 0 <= column < self.free.shape[1]
 

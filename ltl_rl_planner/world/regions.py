@@ -47,3 +47,18 @@ def overlapped(grid: Grid, shapes: np.ndarray, margin: float = 0.0) -> np.ndarra
         _, hit = shapely.STRtree(cells).query(shapes, "dwithin", distance=margin)
         result[row[hit], column[hit]] = True
     return result
+
+
+def covered(grid: Grid, shapes: np.ndarray) -> np.ndarray:
+    """[rows, columns]: the cells whose centres are in the shapes. More than one are a mask's rectangles."""
+    x, y = grid.centre(*map(np.arange, grid.free.shape))
+    left, bottom, right, top = shapely.bounds(shapes).T
+    rows, columns = ((-y).searchsorted(-top), (-y).searchsorted(-bottom)), (x.searchsorted(left), x.searchsorted(right))
+    if len(shapes) == 1:
+        result, box = np.zeros(grid.free.shape, bool), tuple(slice(first[0], end[0]) for first, end in (rows, columns))
+        result[box] = shapely.intersects_xy(shapes[0], x[box[1]], y[box[0], None])
+        return result
+    corners = np.zeros(np.add(grid.free.shape, 1), np.int32)  # A summed-area table, run backwards.
+    for down, across in (0, 0), (0, 1), (1, 0), (1, 1):
+        np.add.at(corners, (rows[down], columns[across]), 1 if down == across else -1)
+    return corners.cumsum(axis=0, dtype=np.int32).cumsum(axis=1, dtype=np.int32)[:-1, :-1] > 0

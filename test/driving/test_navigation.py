@@ -153,7 +153,8 @@ def test_with_no_way_left_but_through_a_hazard_it_waits_names_the_passage_and_go
 def test_it_waits_while_something_stands_on_its_goal(tmp_path):
     run = rehearse(tmp_path, box(0, 0, 5, 2), formula="F b")
     run.discs = [[4.2, 0.8, 0.25]]
-    assert run.run(lambda: False, 45).state == "holding"
+    assert run.run(lambda: False, 60).state in ("holding", "running")  # It goes round to try the far side.
+    assert run.holds["way_shut"] > 10
     run.discs = []
     assert run.run(lambda: False, 30).text == "the task is met"
 

@@ -8,6 +8,7 @@ import numpy as np
 from ...task.site import Site
 from ...world.floor import DOCK_REACH, FINEST, widened
 from ...world.grid import Grid
+from ...world.regions import covered
 from ..route import GOAL, KEEP_OUT, Route
 from . import marching
 
@@ -59,8 +60,8 @@ class Costmap:
     def plan(self, route: Route, obstacles: np.ndarray) -> Plan:
         site, codes = self._site, route.cells[self._cell_of]
         barred = codes == KEEP_OUT
-        for name in route.required:
-            barred |= ~self._marked(site.areas.points_in(name, self.grid, self.walls > 0))
+        if route.required:
+            barred |= ~np.logical_or.reduce([covered(self.grid, site.shapes[name]) for name in route.required])
         rim = barred & widened(~barred)
         leeway = self._distances(self._points(self.grid, *np.nonzero(rim)), REACH) - self.size / 2
         leeway[barred] = -self.size / 2

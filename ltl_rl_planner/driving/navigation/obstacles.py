@@ -10,6 +10,7 @@ from .scans import Scan
 _SPACING = 0.04  # Metres between the points that are kept.
 _RANGE = 3.0  # Metres. Further points are too uncertain, from the yaw's error.
 _LOOK_BACK = 0.6  # Seconds. What stands where the lidar saw through so long ago has moved, at 0.2 m/s or more.
+_YAW_ERROR = 0.05  # Radians, between two scans.
 _FEWEST_MOVING = 2  # Points. One may be noise.
 
 
@@ -29,7 +30,7 @@ class Obstacles:
         while len(recent) > 1 and now - recent[1][0] >= _LOOK_BACK:
             recent.popleft()
         unmapped = unmapped[np.abs(unmapped - scan.origin) < _RANGE]
-        moving = recent[0][1].sees_through(unmapped) if recent else np.zeros(len(unmapped), bool)
+        moving = recent[0][1].sees_through(unmapped, _YAW_ERROR) if recent else np.zeros(len(unmapped), bool)
         recent.append((now, scan))
         self.moving = unmapped[moving & (np.count_nonzero(moving) >= _FEWEST_MOVING)]
         self._keep(~scan.sees_through(self.points))

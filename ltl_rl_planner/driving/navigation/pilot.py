@@ -22,6 +22,7 @@ _BRUSH = 0.4 * MARGIN  # Metres from the rim. It does not pass anything nearer.
 _SWERVES = np.radians([0, 8, -8, 16, -16, 25, -25, 35, -35, 50, -50, 65, -65])
 _GIVE_WAY = 0.7  # Metres from the rim, and a second's travel. It stands while something comes nearer than that.
 _CALM = 0.8  # Seconds that it goes on standing afterwards.
+_STIRRING = 8.0  # Seconds. A slow walker has passed by then.
 _BLOCKED = 0.5  # Seconds with no room to move, before that is a hold.
 _OFF_WALL, _OFF_WALL_UNMATCHED = 0.1, 0.3  # Metres from the map's walls, past which a point is an obstacle.
 _SHORTEST_AIM, _AIM_SECONDS = 0.15, 0.6  # Pure pursuit (Coulter, 1992) looks ahead this far, and for this long.
@@ -38,6 +39,7 @@ class Pilot:
         self.localiser, self.steering = Localiser(robot.max_motion_error, costmap), Steering(robot)
         self._scan: Scan | None = None  # The newest, if it has not been placed.
         self._points, self._calm_at, self._free_at = np.zeros(0, complex), -math.inf, math.inf
+        self._stirring = -math.inf, -math.inf  # When something began to move nearby, and when it last did.
         self.hold: Reason | None = None
         self.plan: Plan | None = None
 
@@ -62,9 +64,7 @@ class Pilot:
                 off_wall = _OFF_WALL if self.localiser.matched else _OFF_WALL_UNMATCHED
                 unmapped = unmapped[self._costmap.wall_distances(unmapped)[0] > off_wall]
             self._obstacles.see(scan, unmapped[np.abs(unmapped - self._position) > self._radius], now)
-            nearing = (self._obstacles.moving - self._position) * cmath.rect(1, -self.localiser.pose.yaw)
-            if (np.abs(nearing[nearing.real > -self._radius]) < self._radius + _GIVE_WAY + self._robot.max_speed).any():
-                self._calm_at = now + _CALM
+            self._give_way(now)
         if leg.origin == leg.target:
             self.plan = self.hold = None
             return
@@ -72,6 +72,17 @@ class Pilot:
         self.plan, self.hold = (None, found) if isinstance(found, Reason) else (found, None)
         if now < self._calm_at <= now + _CALM and not self.hold:
             self.hold = Reason(Cause.OBSTACLE, "something is moving near the robot")
+
+    def _give_way(self, now: float) -> None:
+        """It stands for what moves nearby. If that goes on and on, as a curtain does, only for what is close."""
+        offsets = (self._obstacles.moving - self._position) * cmath.rect(1, -self.localiser.pose.yaw)
+        nearest = np.abs(offsets[offsets.real > -self._radius]).min(initial=math.inf) - self._radius
+        if nearest < _GIVE_WAY + self._robot.max_speed:
+            since, last = self._stirring
+            since = since if 0 <= now - last < 3 * _CALM else now
+            self._stirring = since, now
+            if now - since < _STIRRING or nearest < _GIVE_WAY / 3 + self._robot.max_speed:
+                self._calm_at = now + _CALM
 
     def path(self, length: float = math.inf) -> np.ndarray:
         return (

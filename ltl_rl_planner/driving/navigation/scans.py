@@ -43,17 +43,16 @@ class Scan(NamedTuple):
         turns = np.exp(1j * yaws)
         return self._replace(origin=position + self.origin * turns[len(turns) // 2], directions=self.directions * turns)
 
-    def sees_through(self, points: np.ndarray) -> np.ndarray:
-        """Which points the beams on both sides have passed."""
+    def sees_through(self, points: np.ndarray, width: float = 0.0) -> np.ndarray:
+        """Which points the beams on both sides have passed, and all others within this many radians."""
         if len(self.ranges) < 2 or not len(points):
             return np.zeros(len(points), bool)
         bearings, offsets = np.angle(self.directions), points - self.origin
-        order = np.argsort(bearings)
-        after = bearings[order].searchsorted(np.angle(offsets))
-        beams = order[(after[:, None] + np.arange(-2, 2)) % len(order)]
-        spacing = abs(np.angle(self.directions[1] / self.directions[0]))
-        in_view = np.abs(np.angle(self.directions[beams] * offsets.conj()[:, None])).max(axis=1) < 4 * spacing
-        return in_view & (self.ranges[beams].min(axis=1) > np.abs(offsets) + _SEEN_PAST)
+        spacing, order = max(abs(np.angle(self.directions[1] / self.directions[0])), 1e-3), np.argsort(bearings)
+        side, after = 2 + int(width / spacing), bearings[order].searchsorted(np.angle(offsets))
+        beams = order[(after[:, None] + np.arange(-side, side)) % len(order)]
+        astray = np.abs(np.angle(self.directions[beams] * offsets.conj()[:, None])).max(axis=1)
+        return (astray < (side + 2) * spacing) & (self.ranges[beams].min(axis=1) > np.abs(offsets) + _SEEN_PAST)
 
 
 def clear_ahead(offsets: np.ndarray, headings: np.ndarray, radius: float) -> np.ndarray:

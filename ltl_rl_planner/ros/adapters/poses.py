@@ -18,6 +18,7 @@ from ..task_node import TaskNode, nanoseconds
 from .tf import listen_to_tf, numbers
 
 _TYPES = {"pose": PoseStamped, "pose_with_covariance": PoseWithCovarianceStamped, "odometry": Odometry}
+PINNED = 0.02  # Metres: the deviation that `matched_pose` gives where walls fix it in every direction.
 _TF_PERIOD = 0.025
 
 OnPose = Callable[[Pose, float], None]  # With the time at which it was true, by `TaskNode.seconds`.

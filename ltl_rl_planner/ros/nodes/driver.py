@@ -3,7 +3,7 @@
 import time
 from argparse import Namespace
 
-from geometry_msgs.msg import PoseStamped
+from geometry_msgs.msg import PoseWithCovarianceStamped
 from ltl_rl_msgs.msg import Action
 from std_msgs.msg import UInt64
 
@@ -16,7 +16,7 @@ from ...driving.steering import Leg, Pose, ProgressWatch
 from ...progress import Jobs
 from ..adapters.health import HealthPublisher
 from ..adapters.nav2 import Nav2Output
-from ..adapters.poses import pose_source, set_pose
+from ..adapters.poses import PINNED, pose_source, set_pose
 from ..adapters.routes import subscribe_to_routes
 from ..adapters.scans import ScanSource
 from ..adapters.velocity import VelocityOutput
@@ -40,7 +40,7 @@ class Driver(TaskNode):
         # A fault stands until the planner has answered it with a halt. So a new driver never joins a move in progress.
         self._tripped: Reason | None = Reason(Cause.NODE_SILENT, "the driver has just started")
         blocked = self.create_publisher(UInt64, "blocked", 10)
-        self._matched = self.create_publisher(PoseStamped, "matched_pose", 10)
+        self._matched = self.create_publisher(PoseWithCovarianceStamped, "matched_pose", 10)
         self._output: VelocityOutput | Nav2Output
         if robot.drive == "nav2":
             self._output = Nav2Output(self, self._pilot, self._motion, lambda move: blocked.publish(UInt64(data=move)))
@@ -53,8 +53,7 @@ class Driver(TaskNode):
     def _on_pose(self, pose: Pose, taken_at: float) -> None:
         driven = isinstance(self._output, VelocityOutput) and self._action.name != Action.HALT
         self._jump = self._jumps.observe(pose[:2], taken_at, driven)
-        self._motion.observe(pose, taken_at)
-        self._pilot.localiser.observe(pose, taken_at)
+        self._motion.observe(self._pilot.localiser.observe(pose, taken_at), taken_at)
 
     def _on_route(self, number: int, route: Route | None) -> None:
         self._routes = {number: route}
@@ -81,9 +80,12 @@ class Driver(TaskNode):
             self._pilot.stop()
         else:
             self._output.follow(action.move, leg, self._routes.get(action.route), pose)
-            if self._pilot.localiser.matched:
-                message = self.stamp(PoseStamped())
-                set_pose(message.pose, self._pilot.localiser.pose)
+            if (localiser := self._pilot.localiser).matched:
+                message = self.stamp(PoseWithCovarianceStamped())
+                set_pose(message.pose.pose, localiser.pose)
+                message.pose.covariance[[0, 7]] = (
+                    PINNED if localiser.pinned else self.settings.robot.max_motion_error
+                ) ** 2
                 self._matched.publish(message)
         self._health.report(self._tripped or self._pilot.hold)
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from geometry_msgs.msg import PoseStamped
+from geometry_msgs.msg import PoseWithCovarianceStamped
 from ltl_rl_msgs.msg import Action
 from std_msgs.msg import UInt64
 
@@ -22,7 +22,7 @@ from ...storage.locks import turn_at
 from ...world.experience import Experience
 from ..adapters.health import HealthPublisher
 from ..adapters.observations import ObservationPublisher
-from ..adapters.poses import pose_source
+from ..adapters.poses import PINNED, pose_source
 from ..adapters.routes import subscribe_to_routes
 from ..adapters.signal_source import SignalSource
 from ..launch.lifetime import Lifetime
@@ -42,7 +42,7 @@ class Labeller(TaskNode):
         self.create_subscription(Action, "action", self._on_action, 10)
         self.create_subscription(UInt64, "blocked", lambda move: self._publish(self._labelling.blocked(move.data)), 10)
         if self.site.floor:
-            self.create_subscription(PoseStamped, "matched_pose", self._on_matched, 10)
+            self.create_subscription(PoseWithCovarianceStamped, "matched_pose", self._on_matched, 10)
         subscribe_to_routes(self, lambda _, route: self._labelling.follow(route))
         self.every(HEARTBEAT, self._beat)
         self._record, self._unsaved = self.settings.robot.record, Experience()
@@ -62,10 +62,12 @@ class Labeller(TaskNode):
             self._health.report(fault)
         self._publish(observations)
 
-    def _on_matched(self, message: PoseStamped) -> None:
-        point, pose = message.pose.position, self._poses.pose
+    def _on_matched(self, message: PoseWithCovarianceStamped) -> None:
+        point, pose = message.pose.pose.position, self._poses.pose
         if pose and math.dist((point.x, point.y), pose[:2]) < 2 * self.settings.robot.max_motion_error:
-            self._publish(self._labelling.see_matched(point.x, point.y, self.seconds()))
+            self._publish(
+                self._labelling.see_matched(point.x, point.y, message.pose.covariance[0] <= PINNED**2, self.seconds())
+            )
 
     def _on_action(self, action: Action) -> None:
         if self.is_ours(action) and action.run == self._labelling.run:

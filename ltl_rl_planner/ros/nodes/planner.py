@@ -16,7 +16,7 @@ from ...driving.lookahead import Guard, guard, straight_run
 from ...driving.mission import DONE, FAULT, HOLDING, RUNNING, VIOLATED, WAITING, Mission
 from ...driving.observation import Observation
 from ...driving.reasons import Cause
-from ...driving.route import Routes
+from ...driving.routing import Routes
 from ...driving.validation import require_safe_settings, validate_policy
 from ...errors import InputError, blame
 from ...policy.table import Policy
@@ -171,14 +171,15 @@ class Planner(TaskNode):
         )
         message.guarded, message.guarded_signals = array.array("I", guarded.cells), array.array("I", guarded.valuations)
         if monitor and here and action is not None:
-            route = straight_run(monitor.policy, monitor.automaton_state, here)
+            run = straight_run(monitor.policy, monitor.automaton_state, here)
             points = message.origin, message.target, message.horizon
-            for point, place in zip(points, (*route[:2], route[-1]), strict=True):
+            for point, place in zip(points, (*run[:2], run[-1]), strict=True):
                 point.x, point.y = self.grid.centre(*place)
             if self._brake:
                 self._brake.arm()
-        if self._has_base:
-            message.route = self._route_publisher.publish(self._routes.current(monitor, here, action is not None))
+        if self._has_base and self.site.floor:
+            route = self._routes.current(monitor, here, action is not None, mission.status.cause is Cause.WAY_SHUT)
+            message.route = self._route_publisher.publish(route)
         self._actions.publish(self.stamp(message))
         if self._logbook:
             self._logbook.note(mission.restart_record(orderly=False))

@@ -14,7 +14,8 @@ from ltl_rl_planner.driving.mission import Mission
 from ltl_rl_planner.driving.motion import MotionWatch
 from ltl_rl_planner.driving.navigation.pilot import Pilot
 from ltl_rl_planner.driving.navigation.scans import Scan
-from ltl_rl_planner.driving.route import Routes
+from ltl_rl_planner.driving.reasons import Cause
+from ltl_rl_planner.driving.routing import Routes
 from ltl_rl_planner.driving.steering import Leg, Pose, ProgressWatch
 from ltl_rl_planner.task.site import load_site
 from ltl_rl_planner.task.task import task_at
@@ -70,14 +71,13 @@ class Rehearsal:
         now, base, pilot, mission = self.now, self.base, self.pilot, self.mission
         base.advance(now, TICK, charging=False)
         truth, pose, discs = self.pinned or base.pose, base.measured_pose(), np.reshape(self.discs, (-1, 3))
-        self.motion.observe(pose, now)
-        pilot.localiser.observe(pose, now)
+        self.motion.observe(pilot.localiser.observe(pose, now), now)
         if self.site.settings.robot.scan_topic and self.ticks % 4 == 1:
             ranges = lidar.ranges(self.site.floor and self.site.floor.pixels, discs, truth, self.random)
             pilot.see(Scan.read(ranges, lidar.LIMITS, lidar.ANGLES, np.full(len(ranges), now), np.eye(4)))
         observations = self.labelling.see(pose.x, pose.y, now) + self.labelling.tick(now)
         if pilot.localiser.matched:
-            observations += self.labelling.see_matched(*pilot.localiser.pose[:2], now)
+            observations += self.labelling.see_matched(*pilot.localiser.pose[:2], pilot.localiser.pinned, now)
         for observation in observations:
             mission.observe(observation)
             self.labels.append((observation.labels, truth[:2]))
@@ -93,7 +93,8 @@ class Rehearsal:
     def _drive(self, pose):
         mission, pilot, world = self.mission, self.pilot, self.site.world
         monitor, here, action = mission.monitor, mission.observation, mission.action
-        self.labelling.follow(route := self.routes.current(monitor, here, action is not None))
+        shut = mission.status.cause is Cause.WAY_SHUT
+        self.labelling.follow(route := self.site.floor and self.routes.current(monitor, here, action is not None, shut))
         if action is None:
             self.motion.reset()
             return pilot.stop()
