@@ -6,6 +6,7 @@
       & G(battery_low -> F charger) & G !lane"
     world:
       map: "warehouse_map.yaml"
+      cell_size: 0.5
       robot_radius: 0.22
       start_position: [2.25, 2.25]
       execution_probability: 0.9
@@ -24,7 +25,7 @@
       battery_low:
         type: battery
         topic: battery_state
-        on_probability: 0.01
+        on_probability: 0.02
         clears_at: charger
     robot:
       max_speed: 0.8

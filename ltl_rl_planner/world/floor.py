@@ -16,6 +16,7 @@ from .regions import overlapped
 MARGIN = 0.025  # Metres to spare on each side of the robot.
 FINEST = 0.05  # Metres. Coarser pixels are split, so that a narrow door has a chain of them at any angle.
 DOCK_REACH = 0.15  # Metres, beyond its radius, that a robot may be from where it fits.
+_TOO_FINE = 0.01  # Metres. Finer pixels are merged, since growing the walls takes a pass for each pixel of radius.
 _BORDER = 0.3  # Metres of wall that are kept round the free space.
 _MOST_PIXELS = 16_000_000  # After splitting.
 _LARGEST_CELL = 0.5
@@ -48,6 +49,11 @@ class Floor:
                 x + columns[0] * size,
                 y + rows[0] * size,
             )
+        if size < _TOO_FINE:
+            merged = math.ceil(_TOO_FINE / size)
+            for axis in 0, 1:
+                free = np.logical_and.reduceat(free, np.arange(0, free.shape[axis], merged), axis)
+            size *= merged
         split = max(1, min(math.ceil(size / FINEST - 0.01), math.isqrt(_MOST_PIXELS // free.size)))
         border = math.ceil(_BORDER / (size := size / split) - 0.01)
         free = np.pad(free[::-1].repeat(split, axis=0).repeat(split, axis=1), border)

@@ -20,10 +20,10 @@ def rooms(folder, door, regions=GOAL, formula="F goal", **keys):
     return write_site(folder, free, keys.pop("start", (1, 1)), regions, formula, **keys)
 
 
-@pytest.mark.parametrize("resolution", [0.02, 0.05, 0.1])
+@pytest.mark.parametrize("resolution", [0.006, 0.02, 0.05, 0.1])
 def test_a_door_that_the_robot_fits_is_open_at_any_angle(tmp_path, resolution):
     for angle in np.random.default_rng(0).uniform(0, 90, 6):
-        task = load_task(rooms(tmp_path, 0.52 + 2 * resolution, angle=angle, resolution=resolution))
+        task = load_task(rooms(tmp_path, 0.52 + 2 * max(resolution, 0.012), angle=angle, resolution=resolution))
         assert task.world.grid.cell_size > 0.2
 
 
