@@ -7,7 +7,7 @@ import time
 
 import numpy as np
 import pytest
-from diagnostic_msgs.msg import DiagnosticStatus
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import Twist
 from ltl_rl_msgs.msg import Action
 from testkit.robot_rig import TIMEOUT, MovingRig, speed
@@ -107,7 +107,7 @@ def test_a_latched_signal_stops_it_when_its_publisher_has_gone(graph, number, ti
 @pytest.mark.parametrize("leaver", ["first", "second"])
 @pytest.mark.parametrize("node", ["planner", "driver"])
 def test_a_second_node_disarms_it_and_it_stays_disarmed_when_either_leaves(graph, node, leaver):
-    rig = MovingRig(graph)
+    rig, diagnostics = MovingRig(graph), graph.listen(DiagnosticArray, "/diagnostics")
     rig.go()
     first = rig.nodes[node]
     rig.launch(node)
@@ -115,8 +115,13 @@ def test_a_second_node_disarms_it_and_it_stays_disarmed_when_either_leaves(graph
     wait_for(lambda: any(f"a second {node} is running" in status.reason for status in rig.statuses))
     stopped = rig.stopped_at()
     # DDS may take a second to introduce the new process. The next test times the stop from its first message.
-    known = next(at for at, status in zip(rig.statuses.times, rig.statuses, strict=True) if status.state == "fault")
-    assert stopped - known < PROMPTLY
+    watcher = {"planner": "/driver", "driver": "/planner"}[node]
+
+    def told_at():
+        heard = zip(diagnostics.times, (each.status[0] for each in diagnostics), strict=False)
+        return next((at for at, each in heard if each.name == watcher and f"a second {node}" in each.message), None)
+
+    assert stopped - wait_for(told_at, 10) < PROMPTLY
     assert not rig.command("start").success
     (first if leaver == "first" else rig.nodes[node]).terminate()
     assert rig.stands_for(3 * TIMEOUT)
