@@ -17,7 +17,7 @@ Submit = Callable[..., Future[Any]]  # It runs a function with its arguments, on
 _PERIOD = 0.4  # Seconds between plans, at least.
 _IDLE = 3.0  # Times as long as the last plan took, to leave the processor to the robot's other work.
 _DETOUR = 2.0  # Metres. It waits before it takes a way that is so much longer.
-_RETRY = 10.0  # Seconds with no way, after which it goes back to look at what it can no longer see.
+_RETRY = 10.0  # Seconds with no way, after which it goes back to look at what is out of sight.
 _MEMORY = 60.0  # Seconds that an obstacle out of sight is kept for the next route.
 
 

@@ -1,6 +1,5 @@
 """What the lidar has shown that the map does not. A point is x + iy."""
 
-import math
 from collections import deque
 
 import numpy as np
@@ -42,7 +41,7 @@ class Obstacles:
             self.points, first = np.unique(joined, return_index=True)
             self._seen_at = np.append(np.full(len(points), now), self._seen_at)[first]
 
-    def forget(self, before: float = math.inf) -> None:
+    def forget(self, before: float) -> None:
         """Those that were last seen before this time."""
         self._keep(self._seen_at >= before)
 

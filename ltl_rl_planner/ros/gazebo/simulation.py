@@ -14,11 +14,11 @@ from typing import IO
 from xml.etree.ElementTree import Element
 
 from ...errors import InputError
-from ...task.options import overrides
+from ...task.options import file_argument, overrides
 from ...task.site import load_site
-from ...world.occupancy import read_map
 from ..launch.graphs import GRAPHS, environment_of
 from ..launch.lifetime import LAUNCHER_VARIABLE
+from ..launch.supervisor import end_processes
 from . import install, scene
 
 # Whatever the task file says, the nodes use the bridge's topics.
@@ -32,7 +32,6 @@ _ON_GAZEBO = (
     "robot.enable_stamped_cmd_vel=true",
     "robot.record=",
 )
-_GRACE = 10.0  # Seconds for a process to end by itself.
 _PR_SET_PDEATHSIG = 1
 
 
@@ -53,7 +52,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def _path(text: str) -> Path:
-    return Path(text).expanduser().absolute()
+    return file_argument(text).absolute()
 
 
 def _metres(text: str) -> float:
@@ -93,7 +92,7 @@ def simulate(options: Namespace, models: Sequence[Element] = (), log: IO | None 
 
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ltl_rl_gazebo_")))
-        stack.callback(lambda: _end(list(processes.values())[::-1]))
+        stack.callback(lambda: end_processes(list(processes.values())[::-1]))
         (world := scratch / "world.sdf").write_bytes(sdf)
         start(
             "Gazebo", install.server_command(options.gazebo, world), install.server_environment(options.gazebo, scratch)
@@ -114,25 +113,17 @@ def simulate(options: Namespace, models: Sequence[Element] = (), log: IO | None 
 
 def _scene(options: Namespace, settings: list[str], models: Sequence[Element]) -> bytes:
     site = load_site([options.task], overrides(Namespace(set=settings)))
-    floor, grid = site.settings.world, site.world.grid
-    if not (options.world or floor.map):
+    if options.world:
+        world = scene.read_sdf(options.world, "world")
+    elif site.floor:
+        world = scene.world_of_map(site.floor.source)
+    else:
         raise InputError(f"{options.task}: Gazebo's walls come from world.map. Give the task a map, or pass --world")
-    world = scene.read_sdf(options.world, "world") if options.world else scene.world_of_map(read_map(Path(floor.map)))
-    start = floor.start_position or grid.centre(*grid.places[site.world.start])
+    grid = site.world.grid
+    start = site.settings.world.start_position or grid.centre(*grid.places[site.world.start])
     return scene.compose(world, scene.read_sdf(options.robot, "model"), start, models)
 
 
 def _die_with_parent() -> None:
     """The nodes watch their launcher, but Gazebo would outlive a SIGKILL."""
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-
-
-def _end(processes: Sequence[subprocess.Popen[bytes]]) -> None:
-    for process in processes:
-        process.send_signal(signal.SIGINT)
-    for process in processes:
-        try:
-            process.wait(_GRACE)
-        except subprocess.TimeoutExpired:
-            process.kill()
-            process.wait()

@@ -37,7 +37,7 @@ def run_graph(name: str, arguments: Namespace) -> int:
         while not (ended := [node for node, process in nodes.items() if process.poll() is not None]) and not received:
             time.sleep(0.02)
     finally:
-        _end(list(nodes.values()))
+        end_processes(list(nodes.values()))
     if received:
         return 128 + received[0]
     node, code = ended[0], nodes[ended[0]].returncode
@@ -47,7 +47,7 @@ def run_graph(name: str, arguments: Namespace) -> int:
     return code
 
 
-def _end(processes: list[subprocess.Popen[bytes]]) -> None:
+def end_processes(processes: list[subprocess.Popen[bytes]]) -> None:
     for process in processes:
         process.send_signal(signal.SIGINT)
     deadline = time.monotonic() + _GRACE
