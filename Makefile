@@ -14,7 +14,7 @@ demo: setup
 	ltl-rl run case1
 
 warehouse: setup
-	ltl-rl run warehouse --wheels
+	ltl-rl run charging --wheels
 
 gazebo: $(GAZEBO)/bin/gz setup
 	exec python -m ltl_rl_planner.ros.gazebo flat --gazebo "$(GAZEBO)" $(PATROL)

@@ -1,6 +1,6 @@
 """Hold the verdict, the optimum and the learners against Storm on seeded random tasks.
 
-python benchmarks/against_storm.py [--tasks 300] [--network 40] [--large 8]
+python benchmarks/against_storm.py [--tasks 300] [--network 40] [--large 8] [--jobs 50]
 """
 
 import argparse
@@ -10,8 +10,8 @@ import time
 from functools import partial
 from pathlib import Path
 
-from testkit.storm import storm_probability
-from testkit.tasks import large_task, random_task
+from testkit.storm import in_steps, storm_probability
+from testkit.tasks import large_task, random_job, random_task
 
 from ltl_rl_planner import train
 from ltl_rl_planner.analysis.prism import chain_model, world_model
@@ -29,7 +29,7 @@ def compare(title, make_task, seeds, folder):
         started = time.perf_counter()
         result = train(task)
         seconds = time.perf_counter() - started
-        formula, verdict = task.settings.formula, result.verdict
+        formula, verdict = in_steps(task) if task.world.acts else task.settings.formula, result.verdict
         optimum = storm_probability(world_model(task), formula, folder)
         own = storm_probability(chain_model(task, result.policy), formula, folder, "P")
         if optimum is None or own is None:
@@ -56,6 +56,7 @@ if __name__ == "__main__":
     parser.add_argument("--tasks", type=int, default=300)
     parser.add_argument("--network", type=int, default=40, help="how many of them the Q-network learns too")
     parser.add_argument("--large", type=int, default=8, help="how many large floors, some of them slowly mixing")
+    parser.add_argument("--jobs", type=int, default=50, help="how many tasks with actions, a door and deadlines")
     parser.add_argument("--first-seed", type=int, default=0)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
@@ -63,6 +64,7 @@ if __name__ == "__main__":
             ("model_based", partial(random_task, learner="model_based"), options.tasks),
             ("reduced_variance", partial(random_task, learner="reduced_variance"), options.network),
             ("Large floors", slowly_mixing, options.large),
+            ("Jobs", random_job, options.jobs),
         ]
         first = options.first_seed
         passed = [compare(title, make, range(first, first + n), Path(scratch)) for title, make, n in kinds if n]

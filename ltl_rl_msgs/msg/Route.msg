@@ -11,4 +11,5 @@ string[] forbidden          # The regions that it is now a violation to enter,
 float64[] margins           # or to come within so many metres of.
 string[] required           # If there are any, it is a violation to be in none of these.
 bool one_move               # The goal is the next cell, since the formula counts moves.
+string station              # A region with a heading, on whose point the robot is to stop.
 bool simulated

@@ -17,3 +17,10 @@ int32 automaton_state     # -1 before the first letter.
 uint64 steps
 uint64 laps
 uint64 violations
+string activity           # What it is doing, in words. Empty while it is disarmed.
+uint64 planner            # A random number for each planner's process.
+
+# The newest order.
+uint64 order
+string order_state        # queued, active, met, refused or dropped.
+string order_reason       # Why it was refused or dropped.

@@ -11,6 +11,7 @@ from ..task.feasibility import asks_nothing, why_impossible
 from ..task.schema import Settings
 from ..task.site import Site, read_shapes
 from ..task.task import Task
+from ..world.acts import Act
 from ..world.layout import draw, sketch
 
 
@@ -28,6 +29,8 @@ def overview(site: Site, task: Task) -> str:
         f"slip `{site.slip.kind}`{estimated}",
         f"Regions:    {', '.join(f'{name} ({cells.sum()})' for name, cells in world.regions.items()) or 'none'}",
         *([f"Signals:    {', '.join(world.signals)}"] if world.signals else []),
+        *([f"Actions:    {', '.join(map(_act, world.acts))}"] if world.acts else []),
+        *([f"Clock:      a step is {world.step_seconds:.3g} s"] if world.acts or automaton.timed else []),
         f"Training:   objective {settings.objective}, learner {settings.chosen_learner}",
         *([f"Skipped:    {', '.join(site.skipped_sections)} (for other nodes)"] if site.skipped_sections else []),
     ]
@@ -39,6 +42,10 @@ def overview(site: Site, task: Task) -> str:
     if settings.soft and (reason := why_impossible(task.true_product)):
         lines.append(f"Note:       the task is soft, and {reason}.")
     return "\n".join([*lines, "", draw(world, _width())])
+
+
+def _act(act: Act) -> str:
+    return f"{act.name} ({f'{act.steps} steps' if act.steps else f'until {act.until}'})"
 
 
 def refused_map(settings: Settings, gap: tuple[float, float] | None) -> str:

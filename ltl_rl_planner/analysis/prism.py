@@ -32,11 +32,11 @@ _RESERVED = frozenset(
 
 
 def world_model(task: Task) -> str:
-    """An MDP whose variable `s` is the world's state."""
+    """An MDP whose variable `s` is the world's state. Each step of an act, or across slow floor, is a state too."""
     assert task.dynamics is not None
-    world = task.world
-    product = build_product(build_space(world, _ANYTHING), task.dynamics)
-    names = _identifiers([f"a{number}_" * (not world.grid) + name for number, name in enumerate(world.actions)])
+    product = build_product(build_space(task.world, _ANYTHING, any_act=True), task.dynamics)
+    world = product.space.world
+    names = _identifiers([f"a{number}_" * (not task.world.grid) + name for number, name in enumerate(world.actions)])
     commands = (
         f"  [{names[row // world.states]}] s={row % world.states} -> {updates};"
         for row, updates in _distributions(product.graph, product.probability)

@@ -30,6 +30,9 @@ class Conduct:
     serves_requests: bool = False  # A lap is a request served.
     ends_at: tuple[str, ...] = ()  # The labels that hold wherever it finishes.
     stops_on_violation: bool = True
+    step_seconds: float = 0.0  # Where the task has deadlines or acts.
+    has_deadlines: bool = False
+    may_give_up: tuple[str, ...] = ()  # The acts whose failure ends the run, and so counts as a violation.
 
 
 @dataclass(frozen=True)
@@ -132,11 +135,20 @@ def _conduct(task: Task, product: Product, actions: np.ndarray, metrics: Metrics
         chain = build_chain(product, actions)
         finished = space.finished[chain.product_state]
         arrivals = chain.target[finished[chain.target] & ~finished[chain.source]]
-        cells = space.cell[chain.product_state[[chain.start] if finished[chain.start] else arrivals]]
-        regions = space.world.regions
+        cells = space.base_cell[chain.product_state[[chain.start] if finished[chain.start] else arrivals]]
+        regions = space.world.base.regions
         ends_at = tuple(name for name in task.automaton.propositions if name in regions and regions[name][cells].all())
+    world, automaton = task.world, task.automaton
+    failing = [act for act in world.acts if act.can_fail and act.events[1] not in automaton.propositions]
+    visited = space.cell[build_chain(product, actions).product_state] if failing else []
     return Conduct(
-        *task.order, bool(task.conjuncts and task.conjuncts.counts_requests), ends_at, task.stops_on_violation
+        *task.order,
+        bool(task.conjuncts and task.conjuncts.counts_requests),
+        ends_at,
+        task.stops_on_violation,
+        world.step_seconds * (automaton.timed or bool(world.acts) or world.pace is not None),
+        automaton.timed,
+        tuple(act.name for act in failing if space.world.regions[act.events[1]][visited].any()),
     )
 
 

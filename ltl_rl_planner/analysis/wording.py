@@ -46,6 +46,15 @@ def headline(verdict: Verdict) -> list[str]:
         lines.append(f"It gets there with no violation {_how_often(metrics.first_pass_probability)}.")
     else:
         lines += _endless(verdict)
+    if conduct.step_seconds and metrics.steps_per_lap:
+        seconds = _rounded(metrics.steps_per_lap * conduct.step_seconds)
+        what = "that" if metrics.finishes else "a lap"
+        lines.append(f"A step is {conduct.step_seconds:.3g} s, so {what} takes about {seconds} s.")
+    if conduct.has_deadlines and metrics.steps_per_lap is not None:
+        chance, when = metrics.first_lap_probability, " in its first lap" * (not metrics.finishes)
+        lines.append(f"It keeps its deadlines and all other rules{when} {_how_often(chance)}.")
+    if conduct.may_give_up:
+        lines.append(f"A failure of {' or '.join(conduct.may_give_up)}, after all retries, counts as a violation here.")
     for name in verdict.never_observed:
         lines.append(
             f"But '{name}' was never observed, so these figures say nothing about it. If it marks an event that leaves "

@@ -132,6 +132,16 @@ def run(arguments: argparse.Namespace) -> int:
     return run_graph("wheels" if arguments.wheels else "grid", arguments)
 
 
+def order(arguments: argparse.Namespace) -> int:
+    """Send a running robot a one-off order. It keeps its task's rules, and then resumes that task."""
+    from ..ros.main import require_ros
+
+    require_ros()
+    from ..ros.order_client import send_order
+
+    return send_order(arguments.formula, arguments.namespace)
+
+
 def export(arguments: argparse.Namespace) -> int:
     """Write the task in other tools' formats."""
     from ..analysis.keepout import keepout_grid

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from ..errors import InputError, missing_library
 from ..storage.memory import collect_garbage_rarely
 from ..task.options import BAD_INPUT, add_options, file_argument
-from .commands import check, evaluate, export, run, sweep, train
+from .commands import check, evaluate, export, order, run, sweep, train
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -46,6 +46,11 @@ def _parser() -> argparse.ArgumentParser:
             "--namespace", default="", help="a robot's ROS namespace, which picks its sections of the task file"
         )
         add_options(commands[command], for_nodes=command is run)
+    sender = subparsers.add_parser("order", help=order.__doc__, description=order.__doc__)
+    sender.set_defaults(command=order)
+    sender.add_argument("formula", metavar="LTL", help='such as "F(kitchen & F desk)"')
+    sender.add_argument("--namespace", default="", help="the robot's ROS namespace, or `simulation`")
+
     for each in commands[train], commands[sweep]:
         each.add_argument("--out", type=file_argument, required=True, metavar="DIR", help="where to write the results")
         each.add_argument("--experience", type=file_argument, metavar="FILE", help="learn motion from this alone")

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from .reasons import WAITS, Cause, Reason
 
-MISCONFIGURED = Cause.NODE_DUPLICATED, Cause.TASK_MISMATCH  # Unlike a pose, these do not come right by waiting.
+# Unlike a pose, these do not come right by waiting.
+MISCONFIGURED = Cause.NODE_DUPLICATED, Cause.TASK_MISMATCH
 _PASSING = Cause.POSE_STALE, Cause.POSE_JUMPED
 
 
@@ -26,6 +27,9 @@ class Faults:
         elif reason and reason.cause not in WAITS:
             self._since.setdefault(reason.cause, self._clock())
 
+    def has(self, source: str) -> bool:
+        return source in self._reported
+
     @property
     def fault(self) -> Reason | None:
         """All of them in one. The cause is the first that needs a person."""
@@ -36,6 +40,11 @@ class Faults:
     @property
     def wait(self) -> Reason | None:
         return next((each for each in self._reported.values() if each.cause in WAITS), None)
+
+    @property
+    def replanning(self) -> bool:
+        """The driver knows nothing of this wait, so the planner must halt it."""
+        return any(each.cause is Cause.REPLANNING for each in self._reported.values())
 
     @property
     def may_pass(self) -> bool:

@@ -16,6 +16,7 @@ from .reasons import Reason
 from .region_tracking import RegionTracker
 from .route import Route
 from .signals import Signal
+from .steering import Pose
 from .tracking import CellTracker
 
 _MATCH_LASTS = 0.3  # Seconds without a matched pose, after which the pose itself is used.
@@ -44,7 +45,16 @@ class Labelling:
         self._guard = Guard([], [])
         self._action: int | None = None  # Of the move in progress.
         self._since, self._begun, self._underway = 0.0, False, False
+        self._edited = False
+        self.yields = False  # A server is at work, so any motion is not the driver's.
         self._moves = Counter[tuple[int, int]]()
+
+    def adopt(self, site: Site) -> None:
+        """Take an edit. The next observation comes at once, and shows the planner that it has been heard."""
+        self._site, self._world, self._edited = site, site.world, True
+        self._jumps.allow(site.settings.robot.max_speed)
+        if isinstance(self._tracker, RegionTracker):
+            self._tracker.adopt(site)
 
     def fault(self, now: float) -> Reason | None:
         faults = self._jump, self._tracker.fault, *(signal.fault(now) for signal in self.signals.values())
@@ -60,36 +70,38 @@ class Labelling:
         self._guard, self._begun = guard, begun
         self._underway |= begun
 
-    def see(self, x: float, y: float, taken_at: float) -> list[Observation]:
+    def see(self, x: float, y: float, taken_at: float, yaw: float = 0.0) -> list[Observation]:
         """While the pose jumps there are none. Then there is one, for the cell where it landed."""
-        driven = self._commands_velocity and self._action is not None
+        driven = self._commands_velocity and self._action is not None and not self.yields
         self._jump = self._jumps.observe((x, y), taken_at, driven)
         if self._jump:
             self._tracker.forget()
             self._matched_at = -math.inf
             return []
-        return [] if -1 < taken_at - self._matched_at < _MATCH_LASTS else self._track(x, y, precise=False)
+        return [] if -1 < taken_at - self._matched_at < _MATCH_LASTS else self._track(Pose(x, y, yaw), False, taken_at)
 
-    def see_matched(self, x: float, y: float, precise: bool, taken_at: float) -> list[Observation]:
+    def see_matched(self, pose: Pose, precise: bool, taken_at: float) -> list[Observation]:
         """The driver's position, as its scan fits the map. While these come, they stand for the pose."""
         self._matched_at = taken_at
-        return [] if self._jump or self._tracker.place is None else self._track(x, y, precise)
+        return [] if self._jump or self._tracker.place is None else self._track(pose, precise, taken_at)
 
     def follow(self, route: Route | None) -> None:
         if isinstance(self._tracker, RegionTracker):
             self._tracker.route = route
 
-    def _track(self, x: float, y: float, precise: bool) -> list[Observation]:
+    def _track(self, pose: Pose, precise: bool, taken_at: float) -> list[Observation]:
         landing, tracker = self._tracker.place is None, self._tracker
-        entered = (
-            tracker.update(x, y, self._guard.cells)
-            if isinstance(tracker, CellTracker)
-            else tracker.update(x, y, precise)
-        )
+        if isinstance(tracker, CellTracker):
+            entered = tracker.update(pose.x, pose.y, self._guard.cells)
+        else:
+            tracker.face(*pose, taken_at)
+            entered = tracker.update(pose.x, pose.y, precise)
         if self._tracker.fault or landing:
             self._action = None  # It says nothing about the move.
         if self._last is None:
             return []
+        if self._edited and not (entered or landing or tracker.fault):
+            self._action, entered = None, [self._last.place]
         return [self._end_move(place, landing) for place in entered if not (landing and place == self._last.place)]
 
     def blocked(self, sequence: int) -> list[Observation]:
@@ -120,11 +132,11 @@ class Labelling:
 
     def _end_move(self, place: Place, jumped: bool = False) -> Observation:
         world, last, cell = self._world, self._last, self._grid.number(*place)
-        if last and self._action is not None:
+        if last and self._action is not None and not self.yields:
             self._moves[self._grid.number(*last.place) * len(world.actions) + self._action, cell] += 1
         regions = self._tracker.regions if isinstance(self._tracker, RegionTracker) else world.regions_at(cell)
-        labels = regions | {name for name, each in self.signals.items() if each.tell()}
+        labels = regions.intersection(world.regions) | {name for name, each in self.signals.items() if each.tell()}
         sequence = last.sequence + 1 if last else 0
-        self._action, self._guard = None, self._guard._replace(valuations=[])
+        self._action, self._guard, self._edited = None, self._guard._replace(valuations=[]), False
         self._last = Observation(self.run, sequence, place, labels, self._underway, jumped, self._site.fingerprint)
         return self._last

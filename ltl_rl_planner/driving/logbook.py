@@ -4,10 +4,13 @@ import os
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
-from ..errors import blame
+from pydantic import TypeAdapter, ValidationError
+
+from ..errors import InputError, blame
+from ..storage.files import write_atomically
 from ..storage.locks import try_lock
-from .mission import RestartRecord
 from .reasons import Cause, Reason
+from .restarts import FAULT, WAITING, Progress, RestartRecord
 
 _SIZE = 4096  # Bytes. The line is padded to this and rewritten in place, so a disk that fills up later still takes it.
 _CLEAR = "clear"
@@ -16,11 +19,13 @@ _CLEAR = "clear"
 class Logbook:
     """A write-ahead log of one line: the state that a restarted planner is to be in, and why.
 
+    The progress of a task in hand is in a file beside it, which is written first.
     One planner holds it at a time. Another neither reads nor writes it until the first has ended.
     """
 
     def __init__(self, path: Path) -> None:
-        self._path, self.held = path, False
+        self._path, self._progress_path, self.held = path, path.with_suffix(".progress.json"), False
+        self._progress = TypeAdapter(Progress)
         self._writer = ThreadPoolExecutor(1)  # A slow disk must not hold up a stop.
         self._record: RestartRecord | None = None
         self._writing: Future[None] | None = None
@@ -37,6 +42,15 @@ class Logbook:
             line = os.pread(self._descriptor, _SIZE, 0).decode("utf-8", "replace").strip()
         state, _, text = line.partition(": ")
         self.held, self._record = True, None if line in ("", _CLEAR) else RestartRecord(state, text)
+        if state == WAITING and self._progress_path.exists():
+            try:
+                self._record = RestartRecord(
+                    state, text, self._progress.validate_json(self._progress_path.read_bytes())
+                )
+            except (OSError, ValidationError):
+                self._record = RestartRecord(
+                    FAULT, f"{self._progress_path} cannot be read, so the progress is lost; call `reset`"
+                )
         self._begin_writing()  # This claims the room on the disk.
         return self._record
 
@@ -65,23 +79,31 @@ class Logbook:
         os.close(self._descriptor)
 
     def _begin_writing(self) -> Future[None]:
-        self._writing = self._writer.submit(self._write, ": ".join(self._record or [_CLEAR]))
+        self._writing = self._writer.submit(self._write, self._record)
         return self._writing
 
-    def _write(self, line: str) -> None:
+    def _write(self, record: RestartRecord | None) -> None:
+        line = f"{record.state}: {record.text}" if record else _CLEAR
         try:
+            if record and record.progress:
+                if not self._path.parent.is_dir():
+                    raise InputError("its folder is gone")
+                write_atomically(self._progress_path, self._progress.dump_json(record.progress))
             # By name, so that a folder that was removed or unmounted is noticed.
             with os.fdopen(os.open(self._path, os.O_WRONLY | os.O_CREAT, 0o666), "wb") as stream:
                 stream.write(line.encode()[: _SIZE - 1].ljust(_SIZE - 1) + b"\n")
                 stream.flush()
                 os.fsync(stream.fileno())
+            if not (record and record.progress):
+                self._progress_path.unlink(missing_ok=True)
             folder = os.open(self._path.parent, os.O_RDONLY)
             try:
                 os.fsync(folder)  # A new file's name is not safe from a power cut until then.
             finally:
                 os.close(folder)
-        except OSError as error:
-            text = f"the logbook {self._path} cannot be written ({error.strerror}), so a violation could be forgotten"
+        except (OSError, InputError) as error:
+            cause = str(error).rpartition(": ")[2] if isinstance(error, InputError) else error.strerror
+            text = f"the logbook {self._path} cannot be written ({cause}), so a violation could be forgotten"
             self._failure = Reason(Cause.LOGBOOK_FAILED, text)
         else:
             self._failure = None

@@ -1,14 +1,22 @@
 """A runtime monitor: it follows a policy's automaton through a run, and counts. Mission decides what the robot does."""
 
+import math
+
+from ..logic.bounds import INSTANT
+from ..logic.history import History, Letter, replay
 from ..policy.table import Policy, Step
 from .observation import Observation
 
 
-def look_ahead(policy: Policy, automaton_state: int, observation: Observation) -> Step:
-    """What reading an observation would do. The policy's own regions count too: it has the hazards grown."""
+def _labels(policy: Policy, observation: Observation) -> frozenset[str]:
+    """The policy's own regions count too: it has the hazards grown."""
     world = policy.world.as_grid()
-    labels = observation.labels | world.regions_at(world.cell_at(observation.place))
-    return policy.observe(automaton_state, observation.place, labels)
+    return observation.labels | world.regions_at(world.cell_at(observation.place))
+
+
+def look_ahead(policy: Policy, automaton_state: int, observation: Observation) -> Step:
+    """What reading an observation would do."""
+    return policy.observe(automaton_state, observation.place, _labels(policy, observation))
 
 
 class Monitor:
@@ -18,21 +26,51 @@ class Monitor:
     observations would give, to tell whether skipping them loses anything.
     """
 
-    def __init__(self, policy: Policy, first: Observation) -> None:
-        self.steps = self.violations = 0
-        self.in_doubt = True
-        self.begin(policy, first)
+    def __init__(self, policy: Policy, first: Observation, history: History = (), entry: int | None = None) -> None:
+        self.steps = self.laps = self.violations = 0
+        self.in_doubt, self._tick_due = True, math.inf
+        self.begin(policy, first, history, entry)
 
     @property
     def counts(self) -> str:
         return f"laps {self.laps}, " * self.policy.has_laps + f"violations {self.violations}"
 
-    def begin(self, policy: Policy, here: Observation) -> None:
-        """Begin a policy's automaton where the robot stands."""
-        self.policy, self.laps = policy, 0
-        self.automaton_state = self._if_true = policy.initial_memory
+    @property
+    def history(self) -> tuple[Letter, ...]:
+        """A word that leads to the present state, and passes none twice."""
+        return tuple(self._way.values())
+
+    def begin(self, policy: Policy, here: Observation, history: History = (), entry: int | None = None) -> None:
+        """Begin a policy's automaton where the robot stands: after a history, or else in a state."""
+        self.policy, self._way = policy, dict[int, Letter]()
+        self.automaton_state = policy.initial_memory if entry is None else entry
+        for letter, state in replay(policy.automaton, history, policy.world.step_seconds):
+            self._enter(state, letter)
+        self._if_true = self.automaton_state
         self._unread: Observation | None = None
+        laps = self.laps
         self._read(here)
+        self.laps = laps if history else self.laps  # It has been read before.
+
+    def note(self, event: str, here: Observation) -> None:
+        """Read the end of an act, and the ordinary letter that follows it."""
+        self._read(here._replace(labels=here.labels | {event}))
+        if not self.step.violated:
+            self._read(here)
+
+    def keep_time(self, here: Observation, now: float) -> bool:
+        """Read a tick for each step of time that has passed, and say if any had. The clock runs while it matters."""
+        policy, tick, ticked = self.policy, here._replace(labels=here.labels - {INSTANT}, jumped=False), False
+        while policy.automaton.timed and not self.in_doubt and not (ticked and self.step.violated):
+            state, following = self.automaton_state, now + policy.world.step_seconds
+            idle = look_ahead(policy, state, tick) == look_ahead(policy, state, here)
+            self._tick_due = following if idle else min(self._tick_due, following)
+            if now < self._tick_due:
+                break
+            self._tick_due, ticked = self._tick_due + policy.world.step_seconds, True
+            self._read(tick)
+            self.late = self.step.violated
+        return ticked
 
     def follow(self, observation: Observation) -> None:
         self.steps += 1
@@ -64,11 +102,24 @@ class Monitor:
 
     def _read(self, observation: Observation) -> None:
         self.step = step = look_ahead(self.policy, self.automaton_state, observation)
+        self.late = False  # Whether the clock alone made that step a violation.
         if self.in_doubt:
             step = max(step, look_ahead(self.policy, self._if_true, observation), key=lambda each: each.violated)
             self.step, self._unread = step, None if step.violated else observation
         else:
-            self.automaton_state = self._if_true = step.memory
+            if step.memory != self.automaton_state:
+                policy = self.policy
+                labels = _labels(policy, observation).intersection(policy.automaton.propositions)
+                seconds = policy.world.step_seconds * (policy.automaton.timed and INSTANT not in labels)
+                self._enter(step.memory, Letter(tuple(sorted(labels - {INSTANT})), seconds))
+            self._if_true = step.memory
             self.laps += step.accepted and not step.finished
             self._unread = None
         self.violations += step.violated
+
+    def _enter(self, state: int, letter: Letter) -> None:
+        self.automaton_state = state
+        if state not in self._way and state != self.policy.initial_memory:
+            self._way[state] = letter
+        while self._way and next(reversed(self._way)) != state:
+            self._way.popitem()

@@ -77,16 +77,20 @@ class JumpWatch:
     """A pose has jumped if it is further from one of the last second than the robot could travel, by the bound."""
 
     def __init__(self, robot: RobotSettings) -> None:
-        self._robot = robot
+        self._robot, self._max_speed = robot, robot.max_speed
         self._taken_at: float | None = None
         self._elapsed = self._reach = 0.0  # Since the first pose: the time, and the furthest that it could have gone.
         self._recent: deque[tuple[float, float, tuple[float, float]]] = deque(maxlen=200)
+
+    def allow(self, speed: float) -> None:
+        """A lower limit is not taken, since the robot needs time to slow down."""
+        self._max_speed = max(self._max_speed, speed)
 
     def observe(self, position: tuple[float, float], taken_at: float, driven: bool) -> Reason | None:
         """`driven` says that the driver commands the velocity, so that its limit holds."""
         robot = self._robot
         seconds = 0.0 if self._taken_at is None else max(0.0, taken_at - self._taken_at)
-        speed = _SPEED_MARGIN * robot.max_speed
+        speed = _SPEED_MARGIN * self._max_speed
         if not driven and seconds <= robot.pose_timeout:
             speed = max(speed, _BRISK_WALK)
         seconds, self._taken_at = min(seconds, robot.pose_timeout), taken_at  # Nobody saw it move during a longer gap.

@@ -19,7 +19,10 @@ class Cause(str, Enum):
     # It waits, and goes on by itself.
     OBSTACLE = "obstacle"
     WAY_SHUT = "way_shut"
+    REPLANNING = "replanning"
     # The task.
+    ACTION_FAILED = "action_failed"
+    SERVER_MISSING = "server_missing"
     VIOLATION = "violation"
     ALREADY_VIOLATED = "already_violated"
     DEAD_END = "dead_end"
@@ -49,7 +52,7 @@ class Cause(str, Enum):
     LOGBOOK_FAILED = "logbook_failed"
 
 
-WAITS = Cause.OBSTACLE, Cause.WAY_SHUT  # These are no faults: the driver stands for as long as they last.
+WAITS = Cause.OBSTACLE, Cause.WAY_SHUT, Cause.REPLANNING  # No faults: the robot stands for as long as they last.
 
 
 class Reason(NamedTuple):
@@ -58,3 +61,8 @@ class Reason(NamedTuple):
 
     def then(self, remedy: str) -> "Reason":
         return Reason(self.cause, f"{self.text}; {remedy}")
+
+
+def task_mismatch(other: str) -> Reason:
+    text = f"the planner and the {other} disagree about the task's map, regions or signals. Give them the same file"
+    return Reason(Cause.TASK_MISMATCH, text)

@@ -1,5 +1,8 @@
 """On a map: from a stream of noisy positions to the regions that the robot is in, and a cell that has those labels."""
 
+import cmath
+from collections import deque
+
 import numpy as np
 
 from ..task.site import Site
@@ -8,6 +11,9 @@ from .observation import Place
 from .reasons import Cause, Reason
 from .route import GOAL, KEEP_OUT, Route
 from .tracking import margin
+
+_ARRIVED, _LEFT = (0.06, 0.06), (0.25, 0.35)  # Metres and radians from a station's point and heading.
+_STEADY = 0.6  # Seconds over which the pose is averaged there.
 
 
 class RegionTracker:
@@ -18,21 +24,31 @@ class RegionTracker:
     """
 
     def __init__(self, site: Site) -> None:
-        assert site.floor
-        self._site, self._grid, self._hysteresis = site, site.world.grid, site.settings.robot.hysteresis
-        self._stray = site.floor.radius + DOCK_REACH + 3 * self._grid.cell_size  # From the nearest free cell's centre.
-        self._names = list(site.shapes)
-        self._labelled = np.array([site.world.regions[name] for name in self._names], bool).reshape(
-            -1, site.world.cells
-        )
+        self.adopt(site)
+        self._poses: deque[tuple[float, complex, complex]] = deque(maxlen=200)  # The time, position and heading.
         self.route: Route | None = None
         self.regions = frozenset[str]()
         self.fault: Reason | None = None
         self.forget()
 
+    def adopt(self, site: Site) -> None:
+        assert site.floor
+        self._site, self._grid, self._hysteresis = site, site.world.grid, site.settings.robot.hysteresis
+        self._stray = site.floor.radius + DOCK_REACH + 3 * self._grid.cell_size  # From the nearest free cell's centre.
+        self._names = list(site.shapes)
+        labelled = [site.world.regions[name] for name in self._names]
+        self._labelled = np.array(labelled, bool).reshape(-1, site.world.cells)
+        self._settled: object = None
+
+    def face(self, x: float, y: float, yaw: float, taken_at: float) -> None:
+        """Note the whole pose, for the regions that have a heading."""
+        self._poses.append((taken_at, complex(x, y), cmath.rect(1, yaw)))
+        while not 0 <= taken_at - self._poses[0][0] <= _STEADY:
+            self._poses.popleft()
+
     def forget(self) -> None:
         self._position: complex | None = None
-        self._settled: object = None
+        self._settled = None
         self.place: Place | None = None
 
     def update(self, x: float, y: float, precise: bool) -> list[Place]:
@@ -42,7 +58,8 @@ class RegionTracker:
         regions = self._regions(position, precise)
         if self.route and self.route.one_move and self.place:  # The task counts cells, so their labels hold.
             cell = grid.number(*(actual if code == GOAL else self.place))
-            regions = self._site.world.regions_at(cell) | regions.intersection(self.route.forbidden)
+            unposed = {name for name in self._site.stations if name not in regions}
+            regions = (self._site.world.regions_at(cell) - unposed) | regions.intersection(self.route.forbidden)
         self._position, before = position, (self.place, self.regions)
         if self.place and regions == self.regions and (code != GOAL or actual == self.place):
             offset = position - complex(*grid.centre(*self.place))
@@ -76,6 +93,8 @@ class RegionTracker:
         for name in areas.around(position, reach + abs(position - last)):
             if name in forbidden:
                 holds = areas.touches(name, last, position, forbidden[name])
+            elif name in self._site.stations:
+                holds = self._stands_on(*self._site.stations[name], _LEFT if name in self.regions else _ARRIVED)
             elif name in self.regions and self.place:
                 holds = areas.touches(name, position, position, self._hysteresis)
             else:
@@ -86,9 +105,19 @@ class RegionTracker:
                 found.add(name)
         if found - self.regions:  # The next region has been entered, so one beside it is not held any longer.
             found -= {
-                name for name in self.regions - forbidden.keys() if not areas.touches(name, position, position, 0)
+                name
+                for name in (found & self.regions) - forbidden.keys()
+                if not areas.touches(name, position, position, 0)
             }
         return frozenset(found)
+
+    def _stands_on(self, point: complex, yaw: float, tolerance: tuple[float, float]) -> bool:
+        if not self._poses:
+            return False
+        _, position, heading = np.mean(self._poses, axis=0)
+        return bool(
+            abs(position - point) < tolerance[0] and abs(cmath.phase(heading * cmath.rect(1, -yaw))) < tolerance[1]
+        )
 
     def _in_a_wall(self, x: float, y: float) -> bool:
         """Localisation can be off by a robot's radius, but a pose further than the hysteresis into a wall is lost."""

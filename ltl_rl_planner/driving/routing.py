@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..logic.bounds import INSTANT
 from ..policy.table import Policy
 from ..task.site import Site
 from ..world.floor import flood
 from ..world.regions import overlapped
-from .monitor import Monitor
+from .job import Job
 from .observation import Observation
 from .route import GOAL, KEEP_OUT, Route
 
@@ -34,8 +35,13 @@ class _Rollouts:
             for table in (policy.letters, policy.actions, policy.stuck)
         )
         distinct, self._kind = np.unique(self._letters, return_inverse=True)
-        outcomes = map(policy.outcome, distinct.tolist())
-        self._after = np.array([np.where(each.violated, -1, each.automaton_state) for each in outcomes])
+        self._after, self._after_a_tick = (
+            np.array(
+                [np.where(each.violated, -1, each.automaton_state) for each in map(policy.outcome, letters.tolist())]
+            )
+            for letters in (distinct | policy.automaton.letter([INSTANT]), distinct)
+        )
+        self._timed, self._aims = policy.automaton.timed, policy.aims(world.encoding.valuation_of(signals))
         self._blank = policy.automaton.letter(signals)
 
     def successors(self, state: int) -> np.ndarray:
@@ -45,15 +51,23 @@ class _Rollouts:
     def enter(self, cell: int, state: int) -> int:
         return int(self._after[self._kind[cell], state])
 
+    def tick(self, cell: int, state: int) -> int:
+        """The state a step of time later. The robot may yet keep a deadline that its cells would miss."""
+        later = int(self._after_a_tick[self._kind[cell], state]) if self._timed else state
+        return later if later >= 0 else state
+
+    def act(self, cell: int, state: int) -> str:
+        return self.world.choices[action] if (action := self._actions[cell, state]) >= len(self.world.actions) else ""
+
     def aim(self, cell: int, state: int) -> int:
         action = self._actions[cell, state]
-        return int(self.world.aims[cell, action]) if action >= 0 and state >= 0 else cell
+        return int(self._aims[cell, action]) if action >= 0 and state >= 0 else cell
 
-    def leg(self, start: int, state: int) -> _Leg | None:
+    def leg(self, start: int, state: int, anywhere: bool = False) -> _Leg | None:
         """Until it enters a place that matters to the task, or comes to rest. None if it counts moves, or violates.
 
         Every other place that would change the automaton's state is kept out of. So whichever way the driver takes,
-        the automaton goes through the same states.
+        the automaton goes through the same states. With `anywhere`, the goal is all of the place in which it rests.
         """
         letters, own = self._letters, self._letters == self._letters[start]
         cell, seen, stages = start, set[tuple[int, int]](), 0
@@ -64,15 +78,17 @@ class _Rollouts:
             if (entered := self.enter(cell, state)) < 0:
                 break
             if entered == state and cell != before:
+                state = self.tick(cell, state)
                 continue
             following, goal = self.successors(state), letters == letters[cell]
             changes = (following != state) & ~(own & (stages > 0))
             if entered != state and (own[cell] or letters[cell] == self._blank):  # Moving on is all that it takes.
                 keep_out, state, stages = keep_out | (changes & (following != entered)), entered, stages + 1
                 continue
-            if entered == state:
+            if entered == state and not anywhere:
                 cells, actions = np.arange(len(goal)), self._actions[:, state]
-                goal &= (actions >= 0) & (self.world.aims[cells, actions] == cells)
+                acts = {act.name: act.cells for act in self.world.acts}
+                goal &= acts.get(self.act(cell, state), self._aims[cells, actions] == cells) & (actions >= 0)
             goal = self.part(goal & ~self._stuck[:, entered], cell)
             return _Leg(goal, (keep_out | changes) & ~goal, cell, state) if goal[cell] and not goal[start] else None
         return None
@@ -110,6 +126,8 @@ def plan_route(policy: Policy, site: Site, state: int, here: Observation, any_go
     signals, grid = here.labels.intersection(policy.world.signals), site.world.grid
     rollouts, start = _Rollouts(policy, signals), grid.number(*here.place)
     leg = None if site.settings.robot.record else rollouts.leg(start, state)  # A record needs the policy's own moves.
+    if leg and not _can_enter(site, policy, leg):  # It may wait in a cell at a region's very edge.
+        leg = rollouts.leg(start, state, anywhere=True)
     one_move = not (leg and _can_enter(site, policy, leg))
     leg = leg if leg and not one_move else rollouts.move(start, state)
     if any_goal and not one_move:
@@ -129,8 +147,20 @@ def plan_route(policy: Policy, site: Site, state: int, here: Observation, any_go
             # The driver can go where no cell is free, and a cell that two regions share has one's label only.
             cells[overlapped(grid, site.shapes[name], forbidden[name]) & ~(one_move & grid.free)] = KEEP_OUT
     cells[grid.spread(leg.goal)] = GOAL
+    cells[grid.spread(site.world.gates.signals & site.world.encoding.valuation_of(here.labels) > 0)] = KEEP_OUT
+    for name in (name for name in site.settings.forbidden if name in site.shapes):  # The policy may not know of it yet.
+        forbidden[name] = site.settings.world.robot_radius
+        cells[overlapped(grid, site.shapes[name], forbidden[name])] = KEEP_OUT
     required = tuple(name for name in site.shapes if violates() and not violates(name) and not one_move)
-    return Route(cells, complex(*grid.centre(*grid.places[cell])), forbidden, required, one_move)
+    station = _station(site, policy, leg, rollouts.act(leg.cell, leg.state))
+    return Route(cells, complex(*grid.centre(*grid.places[cell])), forbidden, required, one_move, station)
+
+
+def _station(site: Site, policy: Policy, leg: _Leg, act: str) -> str:
+    """A place with a heading at the leg's end, that the formula reads or where an act is to be done."""
+    wanted = {*policy.automaton.propositions, site.settings.actions[act].at if act else ""}
+    stations = (name for name, region in site.settings.regions.items() if region.yaw is not None and name in wanted)
+    return next((name for name in stations if site.world.regions[name][leg.cell]), "")
 
 
 def _can_enter(site: Site, policy: Policy, leg: _Leg) -> bool:
@@ -145,24 +175,30 @@ def _can_enter(site: Site, policy: Policy, leg: _Leg) -> bool:
 class Routes:
     """The route in force. It changes with the stage of the task, and not with each move."""
 
-    def __init__(self, site: Site) -> None:
-        self._site = site
+    def __init__(self) -> None:
         self._situation: object = None
         self._route: Route | None = None
         self._any_goal = False
 
-    def current(self, monitor: Monitor | None, here: Observation | None, moving: bool, shut: bool) -> Route | None:
+    def current(self, site: Site, job: Job | None, moving: bool, shut: bool) -> Route | None:
         """`shut` says that the driver has found no way along the route."""
-        if not (monitor and here):
+        if not job:
             self._situation = self._route = None
             return None
+        monitor, here = job.guide, job.here
         policy, world = monitor.policy, monitor.policy.world.as_grid()
         place = here.place if self._route and self._route.one_move else None
-        situation = policy, monitor.automaton_state, world.regions_at(world.cell_at(here.place)) | here.labels, moving
+        situation = (
+            policy,
+            monitor.automaton_state,
+            world.regions_at(world.cell_at(here.place)) | here.labels,
+            moving,
+            site,
+        )
         if (changed := (situation, place) != self._situation) or (shut and not self._any_goal):
             same_stage = isinstance(self._situation, tuple) and self._situation[0][:2] == situation[:2]
             self._any_goal = (self._any_goal and same_stage) if changed else True
-            route = plan_route(policy, self._site, monitor.automaton_state, here, self._any_goal)
+            route = plan_route(policy, site, monitor.automaton_state, here, self._any_goal)
             self._situation = situation, here.place if route.one_move else None
             self._route = self._route if route.same_as(self._route) else route
         return self._route

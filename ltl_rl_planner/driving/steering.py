@@ -41,7 +41,7 @@ class Steering:
     """It turns towards a heading, and slows as it is further from it."""
 
     def __init__(self, settings: RobotSettings) -> None:
-        self._settings = settings
+        self.limits = settings
         self.speed = self.turn_rate = 0.0
 
     def stop(self) -> None:
@@ -50,7 +50,7 @@ class Steering:
 
     def steer(self, error: float, fastest: float, safe: float, seconds: float) -> None:
         """`error` is the heading's. It ramps to the speed `fastest`, and drops to the speed `safe` at once."""
-        limits = self._settings
+        limits = self.limits
         can_stop_turning = math.sqrt(2 * _BRAKING_SHARE * limits.max_turn_acceleration * abs(error))
         turn_rate = math.copysign(min(_TURN_GAIN * abs(error), can_stop_turning, limits.max_turn_rate), error)
         speed = min(limits.max_speed, fastest) * max(0, 1 - (error / _DRIVING_ANGLE) ** 2)

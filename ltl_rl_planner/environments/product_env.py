@@ -8,6 +8,7 @@ import numpy as np
 from ..errors import InputError
 from ..task.task import Task
 from ..world.simulator import Simulator
+from ..world.unfolding import lift
 
 
 class ProductEnv(gymnasium.Env):
@@ -20,12 +21,11 @@ class ProductEnv(gymnasium.Env):
     def __init__(self, task: Task, end_on_lap: bool = True) -> None:
         if task.dynamics is None:
             raise InputError("the task's world has no known dynamics to simulate")
-        self._task, self._dynamics, self._end_on_lap = task, task.dynamics, end_on_lap
+        world, self._task, self._end_on_lap = task.space.world, task, end_on_lap
+        self._dynamics = lift(world, task.dynamics.with_signals(task.world.signals, world.signals))
         self._rewards, self._product_state = task.rewards, task.space.start
-        self._available = np.zeros(task.world.cells * task.space.actions, bool)
-        self._available[task.dynamics.state_action] = True
         self._simulator: Simulator | None = None
-        self.observation_space = gymnasium.spaces.MultiDiscrete([task.world.states, task.automaton.states])
+        self.observation_space = gymnasium.spaces.MultiDiscrete([world.states, task.automaton.states])
         self.action_space = gymnasium.spaces.Discrete(task.space.actions)
 
     def reset(
@@ -33,16 +33,14 @@ class ProductEnv(gymnasium.Env):
     ) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
         if seed is not None or self._simulator is None:
-            self._simulator = Simulator(self._task.world, self._dynamics, self.np_random)
+            self._simulator = Simulator(self._task.space.world, self._dynamics, self.np_random)
         return self._arrive(self._task.space.first_letter)
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         """An action that the state does not have leaves the world as it is."""
         assert self._simulator is not None, "call reset first"
         space = self._task.space
-        state = int(space.world_state[self._product_state])
-        if self._available[space.world.encoding.cell(state) * space.actions + action]:
-            state = self._simulator.step(state, int(action))
+        state = self._simulator.step(int(space.world_state[self._product_state]), int(action))
         outcome = space.enter(state, space.automaton_state[self._product_state])
         observation, info = self._arrive(outcome)
         ended = outcome.accepted if self._end_on_lap else space.finished[self._product_state]

@@ -23,6 +23,7 @@ def greedy(objective: Objective, costs: np.ndarray) -> tuple[np.ndarray, float]:
     )
     dislike = risk + 1e-3 * staying.round(1)
     world = product.space.world
+    dislike[len(world.base.actions) :] -= 1e-3  # A robot does an act as soon as it arrives.
     if world.signals and world.stay is not None and not objective.uses_rewards:
         dislike[world.stay] -= 2e-3  # Only a robot that waits for a signal has this tie. It should stand, and not pace.
     dislike = np.where(tied[:, states], dislike, np.inf)

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .bounds import INSTANT
+
 
 @dataclass(frozen=True, eq=False)
 class Automaton:
@@ -26,6 +28,11 @@ class Automaton:
     @property
     def states(self) -> int:
         return len(self.deadlock)
+
+    @property
+    def timed(self) -> bool:
+        """Whether it counts seconds."""
+        return INSTANT in self.propositions
 
     def tables(self) -> list[object]:
         """All that decides its language and its states' numbers."""

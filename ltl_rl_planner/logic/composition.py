@@ -154,12 +154,12 @@ def compose(conjuncts: Conjuncts) -> Automaton:
     rest, table = conjuncts.rest, np.array(edges, np.int64)
     good = np.array([[state.good >> at & 1 for state in states] for at in range(len(rest.good))], bool)
     good, bad = good.reshape(-1, len(states)), rest.bad[:, [state.rest for state in states]]
-    deadlock, recurrent = _classify(table[:, 0], table[:, 3], good, bad)
+    deadlock, recurrent = classify(table[:, 0], table[:, 3], good, bad)
     lap = np.array([state.lap for state in states]) & recurrent
     return Automaton(conjuncts.propositions, 0, table, good & recurrent, bad & ~deadlock, deadlock, recurrent, lap)
 
 
-def _classify(source: np.ndarray, target: np.ndarray, good: np.ndarray, bad: np.ndarray) -> tuple[np.ndarray, ...]:
+def classify(source: np.ndarray, target: np.ndarray, good: np.ndarray, bad: np.ndarray) -> tuple[np.ndarray, ...]:
     """The states that accept no word, and those in a strongly connected component with an accepting cycle."""
     size = good.shape[1]
     cycling = np.zeros(size, bool)

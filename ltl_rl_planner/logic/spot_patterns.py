@@ -22,11 +22,11 @@ class Patterns(NamedTuple):
 
 def find_patterns(formula: Formula) -> Patterns:
     found = Patterns([], [], [], [])
-    for conjunct in _conjuncts(formula):
+    for conjunct in conjuncts_of(formula):
         if not _file(conjunct, found):
             # `GF(a & F b & F c)` and `!FG !a` are patrols too, once simplified.
             simpler = Patterns([], [], [], [])
-            if _has(conjunct, "F") and all(_file(each, simpler) for each in _conjuncts(spot.simplify(conjunct))):
+            if _has(conjunct, "F") and all(_file(each, simpler) for each in conjuncts_of(spot.simplify(conjunct))):
                 found.patrols.extend(simpler.patrols)
                 found.errands.extend(simpler.errands)
                 found.responses.extend(simpler.responses)
@@ -39,13 +39,13 @@ def _has(formula: Formula, kind: str) -> bool:
     return formula.kindstr() == kind or any(_has(operand, kind) for operand in formula)
 
 
-def _conjuncts(formula: Formula) -> Iterator[Formula]:
+def conjuncts_of(formula: Formula) -> Iterator[Formula]:
     """G distributes over a conjunction."""
     if formula.kindstr() == "And":
         for operand in formula:
-            yield from _conjuncts(operand)
+            yield from conjuncts_of(operand)
     elif formula.kindstr() == "G" and not formula[0].is_boolean():
-        yield from map(spot.formula.G, _conjuncts(formula[0]))
+        yield from map(spot.formula.G, conjuncts_of(formula[0]))
     else:
         yield formula
 

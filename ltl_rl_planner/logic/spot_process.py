@@ -13,7 +13,8 @@ try:
     import spot
     from spot import buddy
 
-    from .spot_patterns import find_patterns
+    from . import spot_timers as timers
+    from .spot_patterns import conjuncts_of, find_patterns
 except (ImportError, OSError) as error:  # It is absent, or was built for another machine or Python.
     print(json.dumps({"unavailable": str(error)}))
     sys.exit()
@@ -41,17 +42,19 @@ def build(request: dict[str, Any]) -> dict[str, Any]:
             if len(spot.atomic_prop_collect(formula)) > request["max_propositions"]:
                 return {"past": "max_propositions"}
             understood = _bracketed(formula)  # Translating rewrites the formula in place.
-            if request.get("split"):
-                formula, conjuncts = _split(formula)
-            automaton = spot.translate(formula, *_SHAPE)
+            automaton, conjuncts = _translate(formula, request)
     except MemoryError:
         raise
+    except timers.TooLarge:
+        return {"past": "max_states"}
+    except timers.Refusal as error:
+        return {"error": str(error)}
     except Exception as error:  # Its class depends on Spot's version.
         return {"error": f"it cannot be read:\n{str(error).strip()}"}
     for limit, amount in ("max_states", automaton.num_states()), ("max_propositions", len(automaton.ap())):
         if amount > request[limit]:
             return {"past": limit}
-    if "formula" in request and automaton.num_states() <= _MOST_STATES_TO_COMPARE:
+    if "formula" in request and automaton.num_states() <= _MOST_STATES_TO_COMPARE and not timers.is_timed(formula):
         _begin_with_a_whole_lap(automaton)
     return {"understood": understood, **_tables(automaton), **conjuncts}
 
@@ -64,27 +67,53 @@ def parse(text: str) -> Any:
     return spot.formula(parsed.f)
 
 
-def _split(formula: Any) -> tuple[Any, dict[str, Any]]:
-    """What is left for Spot to translate, and the patterns. Each goal is its text and its cubes."""
-    *patterns, rest = find_patterns(formula)
-    if not any(patterns):
-        return formula, {}
-    names, owner = list(spot.atomic_prop_collect(formula)), spot.make_twa_graph()
+def _translate(formula: Any, request: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """The automaton, and with `split`, the patterns that it leaves out."""
+    timed, untimed, names = [], formula, list(spot.atomic_prop_collect(formula))
+    if timers.is_timed(formula):
+        if not request.get("step_seconds"):
+            raise timers.Refusal("this world has no clock. Give its bounds in steps, as in F[0:10]")
+        if not formula.is_syntactic_stutter_invariant():
+            raise timers.Refusal("it counts both moves and seconds. Give every bound in seconds, and leave out X")
+        parts = list(conjuncts_of(formula))
+        timed = [timers.normal_form(each, request["step_seconds"]) for each in parts if timers.is_timed(each)]
+        untimed = spot.formula.And([each for each in parts if not timers.is_timed(each)])
+        names = [*(name for name in names if not timers.is_timed(name)), spot.formula.ap(timers.INSTANT)]
+    conjuncts: dict[str, Any] = {}
+    if request.get("split"):
+        *patterns, rest = find_patterns(untimed)
+        for node in timed:
+            for known, implied in zip(patterns, find_patterns(timers.without_bounds(node)), strict=False):
+                known += [chain for chain in implied if chain not in known]
+        if any(patterns):
+            untimed, conjuncts = spot.formula.And(rest), _in_cubes(patterns, names)
+    automaton = spot.translate(untimed, *_SHAPE)
+    for node in timed:
+        automaton = spot.product(automaton, timers.timer_automaton(node, request["max_states"]))
+        if automaton.num_states() > request["max_states"]:
+            raise timers.TooLarge
+    return spot.postprocess(automaton, *_SHAPE, "low") if timed else automaton, conjuncts
+
+
+def _in_cubes(patterns: list[Any], names: list[Any]) -> dict[str, Any]:
+    """Each goal is its text and its cubes."""
+    owner = spot.make_twa_graph()
     bits = {owner.register_ap(name): 1 << bit for bit, name in enumerate(names)}
 
     def goal(each: Any) -> tuple[str, list[tuple[int, int]]]:
         return _bracketed(each), list(_cubes(spot.formula_to_bdd(each, owner.get_dict(), owner), bits))
 
     chains = [[list(map(goal, chain)) for chain in kind] for kind in patterns]
-    return spot.formula.And(rest), {"patterns": chains, "all_propositions": [name.ap_name() for name in names]}
+    return {"patterns": chains, "all_propositions": [name.ap_name() for name in names]}
 
 
 def _bracketed(formula: Any, nested: bool = False) -> str:
     """The formula with brackets round every inner binary operator."""
     if formula.is_leaf():
         return {"1": "true", "0": "false"}.get(str(formula)) or formula.ap_name()
-    sign = _SIGNS.get(formula.kindstr(), formula.kindstr())
-    operands = [_bracketed(operand, nested=True) for operand in formula]
+    bound = timers.bound_of(formula)
+    sign = bound or _SIGNS.get(formula.kindstr(), formula.kindstr())
+    operands = [_bracketed(operand, nested=True) for operand in list(formula)[bool(bound) :]]
     if len(operands) == 1:
         return sign + ("" if sign == "!" or operands[0].startswith("(") else " ") + operands[0]
     text = f" {sign} ".join(operands)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 
 from ..errors import InputError, suggest
+from .bounds import TIMED_BOUND, mark_bounds
 
 MAX_FORMULA_LENGTH = 10_000
 
@@ -21,7 +22,7 @@ _SYMBOLS = {
     "“”": '"',
 }
 _ASCII = str.maketrans({symbol: text for symbols, text in _SYMBOLS.items() for symbol in symbols})
-_TOKEN = re.compile(r'"[^"]*"|\[[\d\s.:,$!]*\]|<->|<=>|<>|->|=>|\w+|\S')
+_TOKEN = re.compile(TIMED_BOUND + r'|"[^"]*"|\[[\d\s.:,$!]*\]|<->|<=>|<>|->|=>|\w+|\S')
 _UNARY = re.compile(r"[FGX]+")
 _BINARY = {"U", "W", "R", "M", "V", "xor"}
 _PREFIX_BINARY = _BINARY | {"&", "|", "^", "i", "e", "->", "<->"}
@@ -56,9 +57,9 @@ def quote_names(formula: str, names: Collection[str]) -> str:
             token, after_operand = "G", False
         else:
             after_operand = token == ")"
-        result.append(token)
+        result += _TOKEN.findall(token)
     # Operators of two characters, such as && and /\, were split above; bounds, as in F[0:3], need no space.
-    return re.sub(r"(?<=[&|/\\]) (?=[&|/\\])|(?<=[FGX]) (?=\[)", "", " ".join(result))
+    return re.sub(r"(?<=[&|/\\]) (?=[&|/\\])|(?<=[FGX]) (?=\[)", "", " ".join(mark_bounds(result)))
 
 
 def _is_prefix_notation(tokens: list[str], names: Collection[str]) -> bool:

@@ -13,6 +13,7 @@ import numpy as np
 from ..errors import InputError, suggest
 from ..storage.paths import PACKAGE
 from .automaton import Automaton
+from .bounds import INSTANT, MARK
 from .composition import MAX_STATES
 from .conjuncts import Conjuncts, Goal, Response, flatten
 from .syntax import quote_names
@@ -32,16 +33,17 @@ class Translation(NamedTuple):
     conjuncts: Conjuncts | None = None
 
 
-def translate(formula: str, names: Collection[str], split: bool = False) -> Translation:
+def translate(formula: str, names: Collection[str], split: bool = False, step_seconds: float = 0.0) -> Translation:
     """Translate LTL over the given propositions. With `split`, Spot leaves out its patrols, errands and responses."""
-    return _ask_spot("formula", quote_names(formula, names), split)
+    quoted = quote_names(formula, names)
+    return _ask_spot("formula", quoted, split, step_seconds * (MARK in quoted))
 
 
 def read_hoa(text: str, names: Collection[str]) -> Translation:
     """Read an automaton with any acceptance condition, and make it deterministic if it is not."""
     translation = _ask_spot("hoa", text)
     for name in translation.automaton.propositions:
-        if name not in names:
+        if name not in (*names, INSTANT):
             raise InputError(f"nothing in the world is labelled '{name}'. {suggest(name, names)}")
     return translation
 
@@ -63,8 +65,8 @@ def from_tables(tables: dict[str, Any]) -> Automaton:
 
 
 @lru_cache(maxsize=8)
-def _ask_spot(kind: str, text: str, split: bool = False) -> Translation:
-    reply = _run_spot({kind: text, "split": split})
+def _ask_spot(kind: str, text: str, split: bool = False, step_seconds: float = 0.0) -> Translation:
+    reply = _run_spot({kind: text, "split": split, "step_seconds": step_seconds})
     if "unavailable" in reply:
         raise InputError(
             f"reading it needs Spot, which cannot be loaded ({reply['unavailable']}). On x86-64, run `pip install "
@@ -72,7 +74,12 @@ def _ask_spot(kind: str, text: str, split: bool = False) -> Translation:
         )
     if "past" in reply:
         limit = _LIMITS_IN_WORDS[reply["past"]]
-        raise InputError(f"its automaton is past the limit of {limit}. Split the task, or fix the order of its goals")
+        hint = (
+            f"shorten its bounds, which count steps of {step_seconds:g} s"
+            if step_seconds
+            else "fix the order of its goals"
+        )
+        raise InputError(f"its automaton is past the limit of {limit}. Split the task, or {hint}")
     if "error" in reply:
         raise InputError(reply["error"])
     return Translation(automaton := from_tables(reply), reply["understood"], conjuncts_in(reply, automaton))

@@ -27,9 +27,9 @@ def action_mask(product: Product, tries: np.ndarray | None) -> np.ndarray:
     risk, tried = product.chance(product.violated)[:, near], product.tried[:, near]
     margin = 1e-9
     if tries is not None:
-        samples = np.maximum(tries.reshape(world.cells, -1)[cell].T, 1)
+        samples = np.maximum(tries[space.sampled_move(near, np.arange(space.actions)[:, None])], 1)
         margin = _STANDARD_ERRORS * np.sqrt(2 * risk * np.abs(1 - risk) / samples)
-    moving = np.arange(space.actions)[:, None] != world.stay
+    moving = np.arange(space.actions)[:, None] < (world.stay or space.actions)
     innocent = tried & ~deliberate
     alternative = np.where(innocent & moving, risk, np.inf).min(axis=0)
     safer = (risk + margin < alternative) & (np.isfinite(alternative) | ~innocent.any(axis=0))

@@ -16,6 +16,7 @@ from ..logic.composition import compose
 from ..logic.conjuncts import Chain, Conjuncts, Goal, Ordering, flatten
 from ..progress import Jobs
 from ..world.dynamics import Dynamics
+from ..world.unfolding import unfold
 from ..world.world import World
 from .long_run import gain, lap_costs, shortest_paths, solve_layer, task_lap_costs
 from .objectives.safest import Safest
@@ -120,10 +121,10 @@ class _Legs:
     """The least cost of reaching each goal, under the conjuncts that fit no pattern."""
 
     def __init__(self, conjuncts: Conjuncts, world: World, dynamics: Dynamics, prices: Prices) -> None:
-        self._prices, self._letters = prices, world.encoding.by_cell(world.letters(conjuncts.propositions))
-        read = conjuncts.rest.propositions
+        self._prices, self._letters = prices, world.encoding.by_cell(unfold(world).letters(conjuncts.propositions))
+        read = world.with_signals(conjuncts.rest.propositions).signals
         world, dynamics = world.with_signals(read), dynamics.with_signals(world.signals, read)
-        self._product: Product = build_product(build_space(world, conjuncts.rest), dynamics)
+        self._product: Product = build_product(build_space(world, conjuncts.rest, any_act=True), dynamics)
         self.risky = bool(self._product.violated.any() and (dynamics.probability < 1).any())
 
     def costs(self, goals: Chain, roughly: bool = False) -> tuple[np.ndarray, np.ndarray]:

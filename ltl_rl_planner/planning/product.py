@@ -13,6 +13,7 @@ from ..errors import InputError
 from ..graphs import Graph, firsts
 from ..storage.memory import usable_memory
 from ..world.dynamics import Dynamics
+from ..world.unfolding import UnfoldedWorld
 from .space import MAX_EDGES, ProductSpace, too_large
 
 BYTES_PER_EDGE = 170  # At the peak of a whole training, measured on Nav2's warehouse.
@@ -86,26 +87,31 @@ _LAST_SUPPORT = WeakKeyDictionary[ProductSpace, _Support]()
 
 def build_product(space: ProductSpace, dynamics: Dynamics) -> Product:
     """It shares its graph with the space's last product, if the same outcomes are possible."""
+    world, sampled, origins = space.world, dynamics, None
+    if isinstance(world, UnfoldedWorld):
+        dynamics, origins = world.lift(sampled)
     support, outcomes = _LAST_SUPPORT.get(space), (dynamics.state_action, dynamics.next_cell, dynamics.flips)
     if support is None or not all(map(np.array_equal, support.outcomes, outcomes)):
-        support = _LAST_SUPPORT[space] = _Support(outcomes, *_transitions(space, dynamics))
+        live = ~world.base.pockets(sampled.state_action, sampled.next_cell)[world.base_cell]
+        support = _LAST_SUPPORT[space] = _Support(outcomes, *_transitions(space, dynamics, live))
     probability = dynamics.probability[support.origin]
     if support.share is not None:
         probability *= support.share
-    return Product(space, probability, support.graph, support.origin, *support.flags)
+    origin = support.origin if origins is None else origins[support.origin]
+    return Product(space, probability, support.graph, origin, *support.flags)
 
 
 def _transitions(
-    space: ProductSpace, dynamics: Dynamics
+    space: ProductSpace, dynamics: Dynamics, live: np.ndarray
 ) -> tuple[np.ndarray | None, Graph, np.ndarray, tuple[np.ndarray, ...]]:
     world = space.world
     outcomes = np.bincount(dynamics.state_action, minlength=world.cells * space.actions).reshape(world.cells, -1)
-    live = ~world.pockets(dynamics.state_action, dynamics.next_cell)
     edges = require_room(space, outcomes.sum(axis=1) * live)
     first, (target, origin) = np.zeros(space.actions * space.size + 1, np.int32), np.empty((2, edges), np.int32)
     share, flags = np.empty(edges if world.signals else 0), tuple(np.empty((3, edges), bool))
     _fill(
         (firsts(outcomes.ravel()), dynamics.next_cell.astype(np.int32, copy=False), dynamics.flips.ravel(), live),
+        (*world.gates, space.offered.ravel()),
         (space.cell, space.valuation, space.automaton_state, space.finished, space.letter, space.index.ravel()),
         tuple(table.ravel() for table in space.outcome),
         (first, target, origin, share, *flags),
@@ -116,25 +122,29 @@ def _transitions(
 
 
 @light_kernel
-def _fill(motion: Array, states: Array, outcome: Array, edges: Array) -> None:
+def _fill(motion: Array, gates: Array, states: Array, outcome: Array, edges: Array) -> None:
     """Each outcome of each action splits into an edge for each valuation of the signals that can follow it."""
     (outcomes, next_cell, flips, live), (reached, violates, accepts, rejects) = motion, outcome
-    cell, valuation, automaton_state, finished, letter, index = states
+    (cell, valuation, automaton_state, finished, letter, index), (gate, detour, offered) = states, gates
     first, target, origin, shares, violated, accepted, rejected = edges
     actions, valuations = (len(outcomes) - 1) // len(live), len(letter) // len(live)
     signals, automaton_states, edge = len(flips) // len(live) // 2, len(index) // len(letter), 0
     for action in range(actions):
         for state in range(len(cell)):
             move = cell[state] * actions + action
-            for entry in range(outcomes[move], outcomes[move + live[cell[state]]]):
+            act = (action - actions) * len(cell) + state + len(offered)
+            for entry in range(outcomes[move], outcomes[move + (live[cell[state]] and (act < 0 or offered[act]))]):
+                entered = next_cell[entry]
+                if gate[entered] & valuation[state]:
+                    entered = detour[entered] if detour[entered] >= 0 else cell[state]
                 for after in range(valuations):
                     share = 1.0
                     for bit in range(signals):
                         was_on = valuation[state] >> bit & 1
-                        flip = flips[2 * (bit * len(live) + next_cell[entry]) + was_on]
+                        flip = flips[2 * (bit * len(live) + entered) + was_on]
                         share *= 1 - flip if after >> bit & 1 == was_on else flip
                     if share:
-                        world_state = next_cell[entry] * valuations + after
+                        world_state = entered * valuations + after
                         at = letter[world_state] * automaton_states + automaton_state[state]
                         target[edge], origin[edge] = index[world_state * automaton_states + reached[at]], entry
                         violated[edge], rejected[edge] = violates[at], rejects[at]

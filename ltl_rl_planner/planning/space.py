@@ -11,6 +11,9 @@ import numpy as np
 
 from ..errors import InputError
 from ..logic.automaton import Automaton, Outcome, check_rabin
+from ..logic.bounds import INSTANT
+from ..world.acts import Act, failure_of
+from ..world.unfolding import unfold
 from ..world.world import World
 
 MAX_PAIRS = 30_000_000
@@ -30,13 +33,15 @@ class Entry(NamedTuple):
 class ProductSpace:
     """The product states, (world state, automaton state), that the labels allow."""
 
-    world: World
+    world: World  # Unfolded.
     automaton: Automaton
     letter: np.ndarray  # [world states]: the row of `outcome` for each one's labels.
     outcome: Outcome  # Each array is [letters, automaton states].
     world_state: np.ndarray  # [size]
     automaton_state: np.ndarray  # [size]
     index: np.ndarray  # [world states, automaton states]: the product state, or -1.
+    resumed: int  # The automaton's state before the start's letter: its initial one, unless the task is under way.
+    offered: np.ndarray  # [acts, size]: where each may be chosen.
 
     @property
     def size(self) -> int:
@@ -49,6 +54,16 @@ class ProductSpace:
     @cached_property
     def cell(self) -> np.ndarray:
         return self.world.encoding.cell(self.world_state)
+
+    @cached_property
+    def base_cell(self) -> np.ndarray:
+        """[size]: where the robot is, busy or not."""
+        return self.cell if self.world.base is self.world else self.world.base_cell[self.cell]
+
+    def sampled_move(self, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        """The state-action of the experience for each of these. An act counts as STAY."""
+        moves = len(self.world.base.actions)
+        return self.base_cell[states] * moves + np.minimum(actions, moves - 1)
 
     @cached_property
     def valuation(self) -> np.ndarray:
@@ -75,7 +90,7 @@ class ProductSpace:
 
     @cached_property
     def first_letter(self) -> Entry:
-        return self.enter(self.world.start_state, self.automaton.initial)
+        return self.enter(self.world.start_state, self.resumed)
 
     @property
     def start(self) -> int:
@@ -85,15 +100,24 @@ class ProductSpace:
     def start_violated(self) -> bool:
         return bool(self.first_letter.violated)
 
-    def table(self, values: np.ndarray, missing: int = 0) -> np.ndarray:
-        """Spread [size] values over [world states, automaton states]."""
-        table = np.full(self.index.shape, missing, values.dtype)
-        table[self.world_state, self.automaton_state] = values
+    def table(self, values: np.ndarray, missing: int = 0, busy: int | None = None) -> np.ndarray:
+        """Spread [size] values over [the base's states, automaton states].
+
+        Where only a busy cell has an automaton state, as just after an act, it gets `busy` or else that cell's value.
+        """
+        base, own = self.world.base, self.cell < self.world.base.cells
+        table = np.full((base.states, self.automaton.states), missing, values.dtype)
+        for part in ~own, own:
+            state = base.encoding.state(self.base_cell[part], self.valuation[part])
+            table[state, self.automaton_state[part]] = values[part] if part is own or busy is None else busy
         return table
 
-    def gather(self, table: np.ndarray) -> np.ndarray:
-        """The inverse of `table`."""
-        return table[self.world_state, self.automaton_state]
+    def gather(self, actions: np.ndarray) -> np.ndarray:
+        """[size]: a policy's actions, from their table."""
+        world = self.world
+        chosen = actions[world.encoding.state(self.base_cell, self.valuation), self.automaton_state]
+        chosen[self.cell >= world.base.cells] = world.stay or 0
+        return chosen
 
     @cached_property
     def finished(self) -> np.ndarray:
@@ -107,7 +131,7 @@ class ProductSpace:
             self._check_rabin(world.encoding.state(self.cell, each), automaton_state)
             for each in range(world.valuations)
         ]
-        can_stand = np.full(world.cells, world.stay is not None)
+        can_stand = (np.arange(world.cells) < world.base.cells) & (world.stay is not None)
         if world.aims is not None:
             can_stand |= (world.aims == np.arange(world.cells)[:, None]).all(axis=1)
         letters = [np.unique(each) for each in world.encoding.by_cell(self.letter).T]
@@ -129,19 +153,33 @@ def _closed(members: np.ndarray, successors: np.ndarray) -> np.ndarray:
     return members
 
 
-def build_space(world: World, automaton: Automaton) -> ProductSpace:
+def build_space(world: World, automaton: Automaton, resumed: int | None = None, any_act: bool = False) -> ProductSpace:
+    """A failed act that the formula does not name ends the run, as a violation does.
+
+    Unless `any_act` is set, an act is offered only where it would change the automaton's state. Otherwise the quickest
+    way to answer a call with a photo is to take photos all the time.
+    """
+    failures = [failure_of(act.name) for act in world.acts if act.can_fail]
+    world, resumed = unfold(world), automaton.initial if resumed is None else resumed
     if world.states * automaton.states > MAX_PAIRS:
         raise too_large(world.states * automaton.states, "pairs of world and automaton state", MAX_PAIRS)
     letters, letter = np.unique(world.letters(automaton.propositions), return_inverse=True)
     outcome = Outcome(*map(np.array, zip(*(check_rabin(automaton, word) for word in letters), strict=True)))
     outcome = outcome._replace(automaton_state=outcome.automaton_state.astype(np.intp))
-    if world.draws_start:
-        letter[world.start_state] = len(letters)
+    fatal = [world.holds(name) for name in failures if name not in automaton.propositions]
+    if world.draws_start or fatal:
+        letter[np.logical_or.reduce(fatal) if fatal else world.start_state] = len(letters)
         nothing = np.zeros(automaton.states, bool)
-        outcome = Outcome(*map(np.vstack, zip(outcome, (np.arange(automaton.states), *[nothing] * 3), strict=True)))
+        unread = np.arange(automaton.states), nothing | bool(fatal), nothing, nothing
+        outcome = Outcome(*map(np.vstack, zip(outcome, unread, strict=True)))
 
-    reachable = np.arange(automaton.states) == automaton.initial
-    while not reachable[successors := outcome.automaton_state[:, reachable]].all():
+    entered = [outcome.automaton_state]
+    if automaton.timed:  # A real robot also reads letters between the ticks of its clock.
+        entered.append(entered[0].copy())
+        instant = automaton.letter([INSTANT])
+        entered[1][: len(letters)] = [check_rabin(automaton, word | instant).automaton_state for word in letters]
+    reachable = np.isin(np.arange(automaton.states), [automaton.initial, resumed])
+    while not reachable[successors := np.hstack([each[:, reachable] for each in entered])].all():
         reachable[successors] = True
     after_letter = np.zeros(outcome.automaton_state.shape, bool)
     np.put_along_axis(after_letter, successors, True, axis=1)
@@ -150,7 +188,23 @@ def build_space(world: World, automaton: Automaton) -> ProductSpace:
     automaton_state, state = np.divmod(np.flatnonzero(after_letter.T[:, letter]), world.states)
     index = np.full((world.states, automaton.states), -1, np.int32)
     index[state, automaton_state] = np.arange(len(state))
-    return ProductSpace(world, automaton, letter, outcome, state, automaton_state, index)
+    offered = np.ones((len(world.base.acts), len(state)), bool)
+    for row, act in zip(offered, () if any_act else world.base.acts, strict=False):
+        there = np.flatnonzero(act.cells[world.base_cell[world.encoding.cell(state)]] & (letter[state] < len(letters)))
+        row[there] = _matters(act, automaton, letters)[letter[state[there]], automaton_state[there]]
+    return ProductSpace(world, automaton, letter, outcome, state, automaton_state, index, resumed, offered)
+
+
+def _matters(act: Act, automaton: Automaton, letters: np.ndarray) -> np.ndarray:
+    """[letters, automaton states]: whether its end would make a difference, now or by the time that it comes."""
+    plain, *ends = (
+        np.array([automaton.successors(letter | automaton.letter([name])) for letter in letters.tolist()])
+        for name in ("", *act.events)
+    )
+    matters = np.any([each != plain for each in ends], axis=0)
+    for _ in range(min(act.steps, automaton.states)):
+        matters |= np.take_along_axis(matters, plain, axis=1)
+    return matters
 
 
 def too_large(amount: int, what: str, limit: int) -> InputError:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..logic.automaton import Automaton
 from ..storage.archive import pack, require_below, require_shape, unpack
+from ..world.acts import Act
 from ..world.grid import Grid
 from ..world.world import GridWorld, World
 from .table import Policy
@@ -40,7 +41,11 @@ def encode(policy: Policy) -> bytes:
     arrays["regions"] = np.array(list(world.regions.values()), bool).reshape(-1, world.cells)
     if world.grid is not None:
         header |= {"cell_size": world.grid.cell_size, "origin": world.grid.origin}
-        arrays |= {"free": world.grid.free, "aims": world.aims}
+        header |= {"step_seconds": world.step_seconds, "doors": list(world.doors)}
+        header["acts"] = [[act.name, *act[2:]] for act in world.acts]
+        arrays |= {"free": world.grid.free, "aims": world.aims} | ({} if world.pace is None else {"pace": world.pace})
+        arrays |= {f"door{at}": cells for at, cells in enumerate(world.doors.values())}
+        arrays |= {f"act{at}": act.cells for at, act in enumerate(world.acts)}
     return pack("policy", FORMAT_VERSION, header, arrays)
 
 
@@ -53,7 +58,17 @@ def decode(source: bytes | Path) -> Policy:
         world = World(*parts)
         if "origin" in header:
             grid = Grid(arrays["free"], header["cell_size"], tuple(header["origin"]))
-            world = GridWorld(*parts, aims=arrays["aims"], grid=grid)
+            world = GridWorld(
+                *parts,
+                aims=arrays["aims"],
+                grid=grid,
+                acts=tuple(
+                    Act(name, arrays[f"act{at}"], *rest) for at, (name, *rest) in enumerate(header.get("acts", ()))
+                ),
+                doors={name: arrays[f"door{at}"] for at, name in enumerate(header.get("doors", ()))},
+                pace=arrays.get("pace"),
+                step_seconds=float(header.get("step_seconds", 0)),
+            )
         automaton = Automaton(
             tuple(header["propositions"]),
             header["initial"],
@@ -87,8 +102,10 @@ def _require_fit(arrays: dict[str, np.ndarray], world: World, automaton: Automat
         require_shape(arrays[name], automaton.states)
     require_shape(automaton.edges, len(automaton.edges), 4)
     require_shape(arrays["regions"], len(world.regions), world.cells)
-    require_below(arrays["actions"], len(world.actions), lowest=-1)
+    require_below(arrays["actions"], len(world.choices), lowest=-1)
     require_below(np.append(automaton.edges[:, [0, 3]], automaton.initial), automaton.states)
+    for cells in world.paces, *world.doors.values(), *(act.cells for act in world.acts):
+        require_shape(cells, world.cells)
     if world.grid:
         require_shape(world.grid.places, world.cells, 2)
         require_shape(arrays["aims"], world.cells, len(world.actions))

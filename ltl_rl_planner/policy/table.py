@@ -45,6 +45,7 @@ class Policy:
     # The errands' goals, if their order is fixed, and the patrol's. None where Spot built the whole automaton.
     order: tuple[tuple[str, ...], tuple[str, ...]] | None = None
     _outcomes: dict[int, Outcome] = field(default_factory=dict, init=False, repr=False)
+    _aims: dict[int, np.ndarray] = field(default_factory=dict, init=False, repr=False)
     _violating: dict[int, np.ndarray] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -55,12 +56,13 @@ class Policy:
         """Read one letter, and choose the next move. Call it on the start, and then once for each move.
 
         `cell` is (row, column), or a state's index in a world that is no grid. Signals are read from `labels`.
+        The step in which one of the task's actions ends has its name among them, and an ordinary step follows.
         """
         outcome = self.outcome(self.automaton.letter(labels))
         here = self.world.state(self._number(cell), labels), int(outcome.automaton_state[memory])
         action, violated, finished = int(self.actions[here]), bool(outcome.violated[memory]), bool(self.finished[here])
         return Step(
-            action=Action(action, self.world.actions[action]) if action >= 0 else None,
+            action=Action(action, self.world.choices[action]) if action >= 0 else None,
             memory=here[1],
             violated=violated,
             accepted=bool(outcome.accepted[memory]) or (finished and not violated),
@@ -77,6 +79,17 @@ class Policy:
     def letters(self) -> np.ndarray:
         """[world states]: the letter that the automaton reads in each."""
         return self.world.letters(self.automaton.propositions)
+
+    def aims(self, valuation: int) -> np.ndarray:
+        """[cells, choices]: on a grid, where each is meant to end. An act, or a move at a shut door, stays put."""
+        world = self.world.as_grid()
+        if not (world.acts or world.doors):
+            return world.aims
+        if valuation not in self._aims:
+            here = np.arange(world.cells)[:, None]
+            moves = np.where(world.gates.signals[world.aims] & valuation, here, world.aims)
+            self._aims[valuation] = np.hstack([moves, here.repeat(len(world.acts), axis=1)])
+        return self._aims[valuation]
 
     def violating(self, automaton_state: int) -> np.ndarray:
         """[world states]: those that it is a violation to enter in this automaton state."""

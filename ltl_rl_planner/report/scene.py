@@ -65,7 +65,7 @@ class Scene:
 
 
 def build_scene(product: Product, policy: Policy) -> Scene:
-    space, world = product.space, product.space.world.as_grid()
+    space, world = product.space, product.space.world.base.as_grid()
     actions = space.gather(policy.actions)
     chain = build_chain(product, actions, everywhere=True)
     risk = chain.reach(chain.violated, ~chain.accepted).chance
@@ -75,18 +75,18 @@ def build_scene(product: Product, policy: Policy) -> Scene:
     reachable = stage[chain.graph.reached_from(chain.start)]
     stages = list(dict.fromkeys([*stage[states_run].tolist(), *np.unique(reachable).tolist()]))
     shown = {each: at for at, each in enumerate(stages[: min(MOST_VIEWS, max(1, MOST_CELLS_IN_VIEWS // world.cells))])}
-    views, risks = [], space.table(risk)
+    views, risks, moves = [], space.table(risk), np.minimum(policy.actions, len(world.actions) - 1)
     for each in shown:
         automaton_state, valuation = space.split_stage(each)
         title = " with ".join([f"q{automaton_state}", *world.encoding.signals_on(valuation)])
         views.append(
             View(
                 title,
-                *(world.encoding.by_cell(table)[:, valuation, automaton_state] for table in (policy.actions, risks)),
+                *(world.encoding.by_cell(table)[:, valuation, automaton_state] for table in (moves, risks)),
             )
         )
     laps, violations = (np.cumsum([0, *flag[edges]]).tolist() for flag in (chain.accepted, chain.violated))
-    cells = (space.cell[states_run]).tolist()
+    cells = space.base_cell[states_run].tolist()
     run = [
         Moment(*each)
         for each in zip(

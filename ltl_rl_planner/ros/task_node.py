@@ -1,5 +1,7 @@
 """What every node shares: the task as ROS parameters, a steady clock, and a spin that ends in a clean stop."""
 
+import json
+import re
 import time
 from argparse import Namespace
 from collections.abc import Callable, Sequence
@@ -7,6 +9,7 @@ from contextlib import ExitStack
 from typing import Any
 
 import rclpy
+from ltl_rl_msgs.msg import Edits as EditsMessage
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.clock import Clock, ClockType
 from rclpy.duration import Duration
@@ -19,10 +22,11 @@ from rclpy.signals import SignalHandlerOptions
 from ..driving.reasons import Cause, Reason
 from ..errors import InputError
 from ..policy.table import Policy
+from ..task.edits import edited
 from ..task.params_file import Recipient, flatten
 from ..task.reader import find_task, read_settings
 from ..task.schema import Settings
-from ..task.site import load_site
+from ..task.site import Site, load_site
 from .launch.arguments import node_overrides
 from .launch.deadline import exit_within
 from .launch.lifetime import Lifetime
@@ -37,11 +41,12 @@ _SUSPENDED = Reason(Cause.NODE_SUSPENDED, "the nodes or their launcher were susp
 
 
 class TaskNode(Node):
-    WRITABLE: tuple[str, ...] = ()  # The parameters that may be set while it runs.
+    WRITABLE = re.compile("")  # The parameters that may be set while it runs.
+    EDITS = False  # Whether it takes the live edits, and so parameters that are new. The other nodes follow them.
     WATCHES_THE_ROBOT = True  # Beside a base, the other nodes leave /clock alone: each listener takes 3% of a core.
 
     def __init__(self, name: str, options: Namespace, lifetime: Lifetime) -> None:
-        super().__init__(name)
+        super().__init__(name, allow_undeclared_parameters=self.EDITS)
         self.options, self._lifetime, self.simulated = options, lifetime, options.mode != "robot"
         self.overrides = node_overrides(options, self.get_name())
         # Only now are the node's name and namespace known, after every remapping.
@@ -50,16 +55,41 @@ class TaskNode(Node):
         if options.policy and self.site.floor:
             self.site = self.site.for_policy(Policy.load(options.policy))
         self.grid, settings = self.site.world.grid, self.site.settings
-        self.settings = settings
+        self.settings, self.file_site, self._changes = settings, self.site, "{}"
         self.pace = settings.base.speedup if options.mode == "wheels" else 1.0  # Of the robot's time.
         follows_clock = settings.use_sim_time and (self.WATCHES_THE_ROBOT or options.mode == "grid")
         self.set_parameters([Parameter("use_sim_time", value=follows_clock)])
         self.exit_code: int | None = None  # Set it to end the node.
         self.orderly = False  # By `close`: whether it ends as asked, and not by an exception.
         self.log = self.get_logger()
-        for key, value in flatten(settings.model_dump(mode="json", exclude={"use_sim_time"})):
-            if value not in (None, [], {}):
-                self.declare_parameter(key, value, ParameterDescriptor(read_only=key not in self.WRITABLE))
+        self.declare_settings()
+        if not self.EDITS:
+            self.create_subscription(EditsMessage, "edits", self._on_edits, LATCHED)
+
+    def declare_settings(self) -> None:
+        """A goal's fields are left out, since they can nest in ways that parameters cannot."""
+        for key in filter(self.WRITABLE.fullmatch, list(self.get_parameters_by_prefix(""))):
+            self.undeclare_parameter(key)
+        for key, value in flatten(self.settings.model_dump(mode="json", exclude={"actions": {"__all__": {"goal"}}})):
+            if value not in (None, [], {}) and not self.has_parameter(key):
+                writable = bool(self.WRITABLE.fullmatch(key))
+                descriptor = ParameterDescriptor(read_only=not writable, dynamic_typing=writable and self.EDITS)
+                self.declare_parameter(key, value, descriptor)
+
+    def adopt(self, site: Site) -> None:
+        """Take the site as a live edit has left it."""
+        self.site, self.settings = site, site.settings
+
+    def on_edits(self, message: EditsMessage) -> None:
+        self.adopt(edited(self.file_site, json.loads(message.changes)))
+
+    def _on_edits(self, message: EditsMessage) -> None:
+        if self.is_ours(message) and message.changes != self._changes:
+            self._changes = message.changes
+            try:
+                self.on_edits(message)
+            except InputError as error:  # Its site then differs from the planner's, and the robot stands.
+                self.log.error(f"The edit cannot be applied here: {error}")
 
     def settings_of(self, node: str) -> Settings:
         """The settings as another node of this robot reads them from the same files."""

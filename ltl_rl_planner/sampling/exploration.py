@@ -1,6 +1,7 @@
 """Where to sample: evenly at first, then where the choice of action is in doubt."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
@@ -48,8 +49,9 @@ class Explorer:
         sampler: Sampler | None,
         budget: int,
         keep: Callable[[Experience], None],
+        success: Sequence[float] | np.ndarray = (),
     ) -> None:
-        self._world, self._config, self._flips = world, config, flips
+        self._world, self._config, self._flips, self._success = world, config, flips, np.asarray(success)
         self._sampler, self._budget, self._keep = sampler, budget, keep
         self.experience, self._limit = experience, experience.samples + budget
         self.most_even = max(1, budget // (3 * world.cells * len(world.actions)))  # Tries: a third of the budget.
@@ -61,7 +63,8 @@ class Explorer:
 
     @cached_property
     def estimate(self) -> Estimate:
-        return pooling.estimate(self._world, self.experience, self._flips, self.pool)
+        estimate = pooling.estimate(self._world, self.experience, self._flips, self.pool)
+        return estimate._replace(dynamics=replace(estimate.dynamics, success=self._success))
 
     @cached_property
     def _tries(self) -> np.ndarray:
@@ -163,7 +166,10 @@ class Explorer:
 
 def _on_route(plan: Plan, regret: RegretEstimate) -> np.ndarray:
     space = plan.objective.product.space
-    return np.bincount(space.cell[plan.objective.mdp.product_state], regret.runs.visits, space.world.cells) > _ON_ROUTE
+    return (
+        np.bincount(space.base_cell[plan.objective.mdp.product_state], regret.runs.visits, space.world.base.cells)
+        > _ON_ROUTE
+    )
 
 
 def _audit(plan: Plan, regret: RegretEstimate, most: int) -> np.ndarray:
@@ -175,9 +181,9 @@ def _audit(plan: Plan, regret: RegretEstimate, most: int) -> np.ndarray:
     mdp, space, used = objective.mdp, objective.product.space, np.flatnonzero(regret.runs.visits > _ON_ROUTE**2)
     worst_step = min(layer.events.reward.min(initial=0) for layer in mdp.layers)
     worst = np.maximum(mdp.backup(optimum.values)[:, used].min(axis=0), optimum.values[used] + worst_step)
-    move = space.cell[mdp.product_state[used]] * space.actions + optimum.actions[used]
+    move, base = space.sampled_move(mdp.product_state[used], optimum.actions[used]), space.world.base
     passes, stake = (
-        np.bincount(move, visits[used] * each, space.world.cells * space.actions)
+        np.bincount(move, visits[used] * each, base.cells * len(base.actions))
         for each in (1, optimum.values[used] - worst)
     )
     return np.floor(np.minimum(np.maximum(_AUDIT * passes, (_STANDARD_ERRORS * stake / tolerance) ** 2), most))

@@ -65,7 +65,7 @@ def estimate_regret(
     mdp, pool, found = objective.mdp, estimate.pool, runs(objective, optimum)
     ratio, variance, pool_ratio = 0.0, np.zeros(len(estimate.tries)), 0.0
     if found.visits.any():
-        pooled = pool.cells[objective.product.space.cell[mdp.product_state]] if pool else np.zeros(mdp.size, bool)
+        pooled = pool.cells[objective.product.space.base_cell[mdp.product_state]] if pool else np.zeros(mdp.size, bool)
         if (mdp.allowed & ~pooled).any():
             ratio, variance = _own_regret(objective, optimum, estimate, found, mdp.edges(~pooled), random)
         if pool:
@@ -81,7 +81,11 @@ def _td_errors(edges: Edges, values: np.ndarray, choices: np.ndarray) -> np.ndar
 def _pool_error(objective: Objective, optimum: Solution, estimate: Estimate, found: Runs, route: Edges) -> float:
     """The standard error of the policy's value. The pool's error is the same in every cell, so it adds up in full."""
     assert estimate.pool is not None
-    mdp, world, origin = objective.mdp, objective.product.space.world.as_grid(), objective.product.origin[route.edge]
+    mdp, world, origin = (
+        objective.mdp,
+        objective.product.space.world.base.as_grid(),
+        objective.product.origin[route.edge],
+    )
     cell, action = np.divmod(estimate.dynamics.state_action[origin], len(world.actions))
     next_cell = estimate.dynamics.next_cell[origin]
     way = np.where(next_cell == cell, NOWHERE, (world.aims[cell] == next_cell[:, None]).argmax(axis=1))

@@ -27,14 +27,15 @@ def fit_to_world(conjuncts: Conjuncts, world: World) -> Conjuncts:
     if world.grid and not patrols and not any(mask & signals for each in responses for mask, _ in each.trigger.cubes):
         return replace(conjuncts, counts_requests=False)  # The robot's own moves trigger them, so the task can finish.
     too_many = len(responses) > (_MOST_REQUESTS if conjuncts.counts_requests else _MOST_RESPONSES)
-    if too_many or (len(responses) > 1 and _edges(conjuncts, world) > WHOLE_EDGES):
+    # A deadline's signal would have to be tracked all the same.
+    if too_many or (len(responses) > 1 and not conjuncts.rest.timed and _edges(conjuncts, world) > WHOLE_EDGES):
         conjuncts = conjuncts.with_responses_as_patrols()
     return conjuncts
 
 
 def planned_signals(conjuncts: Conjuncts | None, world: World) -> tuple[str, ...]:
     """All of the world's, unless responses became patrols so that their signals could be left out."""
-    return tuple(name for name in world.signals if not (conjuncts and conjuncts.unheeded) or name in conjuncts.reads())
+    return (world.with_signals(conjuncts.reads()) if conjuncts and conjuncts.unheeded else world).signals
 
 
 def restrictions(conjuncts: Conjuncts | None) -> list[str]:

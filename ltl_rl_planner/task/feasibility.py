@@ -24,7 +24,7 @@ def why_impossible(product: Product) -> str | None:
     """None for a task that some run satisfies, however unlikely."""
     space = product.space
     world, automaton = space.world, space.automaton
-    if automaton.deadlock[automaton.initial]:
+    if automaton.deadlock[space.resumed]:
         return "it contradicts itself, so nothing can satisfy it"
     if space.start_violated:
         labels = " and ".join(sorted(world.labels(world.start_state))) or "nothing"

@@ -14,9 +14,12 @@ SIMULATION_NAMESPACE = "simulation"
 _PARAMETERS = "ros__parameters"
 OF_ROS_ITSELF = re.compile(r"qos_overrides(\..*)?|start_type_description_service")
 FILE_KEYS = re.compile(r"world\.(map|slip_from)|automaton|robot\.record|regions\..*\.mask")
+_SECTIONS = re.compile(r"regions|signals|actions|rewards|training|robot|base|actions\.\w+\.goal")
 _EITHER_OR = ("formula", "automaton"), ("world.layout", "world.map"), ("world.start_cell", "world.start_position")
 # What the robot must do, and where. Other keys concern one node, and may differ between nodes.
-_OF_THE_TASK = re.compile(r"formula|automaton|(world|regions)\..*|signals\..*\.(\w+_probability|clears_at)")
+_OF_THE_TASK = re.compile(
+    r"formula|automaton|(world|regions)\..*|actions\..*\.at|signals\..*\.(\w+_probability|clears_at)"
+)
 
 
 class Recipient(NamedTuple):
@@ -129,7 +132,7 @@ def _values(section: Section) -> dict[str, Any]:
     values: dict[str, Any] = {}
     with blame(section.path):
         for key, value in flatten(require_clear(section.tree)):
-            if key in ("regions", "signals", "rewards", "training", "robot", "base") and not value:
+            if _SECTIONS.fullmatch(key) and not value:
                 value = {}
             elif isinstance(value, str) and value and FILE_KEYS.fullmatch(key):
                 with blame(key):

@@ -1,146 +1,43 @@
 """Every key of a task file, with its default. docs/task-file.md explains them."""
 
 import math
-import re
-from collections.abc import Collection
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from ..registry import LEARNERS, OBJECTIVES
-from ..storage.yaml_text import parse_yaml
-from ..world.layout import NAME
+from .values import (
+    AnyCase,
+    Count,
+    Metres,
+    Name,
+    Point,
+    Positive,
+    Probability,
+    Reward,
+    Section,
+    Topic,
+    Units,
+    flatten_corners,
+    flatten_rows,
+    none_if_auto,
+    npz_name,
+    one_of,
+    split_lines,
+    three_corners,
+    whole_discs,
+)
 
-MAX_SIGNALS = 6
-_OWN_TOPICS = {
-    "pose",
-    "labels",
-    "action",
-    "status",
-    "policy",
-    "active_policy",
-    "verdict",
-    "health",
-    "blocked",
-    "markers",
-    "grid",
-    "route",
-    "matched_pose",
-}
-
-
-def _name(text: str) -> str:
-    if not re.fullmatch(NAME, text):
-        raise ValueError(f"'{text}' cannot be a label. Use letters, digits and '_', with no digit first")
-    return text
-
-
-def _topic(text: str) -> str:
-    if text and not re.fullmatch(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", text, re.ASCII):
-        raise ValueError(f"'{text}' cannot be a ROS topic. Use ASCII letters, digits and '_', in parts split by '/'")
-    if text.removeprefix("/") in _OWN_TOPICS:
-        raise ValueError(f"the nodes use '{text}' themselves. Remap that topic at its source, and name it here")
-    return text
-
-
-def _corners(numbers: tuple[float, ...]) -> tuple[float, ...]:
-    if len(numbers) % 2 or len(numbers) < 6:
-        raise ValueError("give three corners or more, as [x1, y1, x2, y2, x3, y3]")
-    return numbers
-
-
-def _point(value: Any) -> Any:
-    """RViz prints a point with its z, as a list or as `x: ..., y: ..., z: ...`."""
-    if isinstance(value, dict) and value.keys() - {"z"} == {"x", "y"}:
-        return [value["x"], value["y"]]
-    return value[:2] if isinstance(value, list) and len(value) == 3 else value
-
-
-def _flatten(value: Any) -> Any:
-    """Corners may be nested, and in a string, as Nav2 has its footprints."""
-    if isinstance(value, str) and value.lstrip().startswith("["):
-        value = parse_yaml(value)
-    if isinstance(value, list):
-        corners = list(map(_point, value))
-        if all(isinstance(corner, list) and len(corner) == 2 for corner in corners):
-            return [number for corner in corners for number in corner]
-    return value
-
-
-def _rows(value: Any) -> Any:
-    nested = isinstance(value, list) and all(isinstance(row, list) for row in value)
-    return [number for row in value for number in row] if nested else value
-
-
-def _discs(numbers: tuple[float, ...]) -> tuple[float, ...]:
-    if len(numbers) % 3:
-        raise ValueError("give x, y and a radius for each")
-    return numbers
-
-
-def _whole(value: Any) -> Any:
-    return float(value) if isinstance(value, str) and re.fullmatch(r"\d+(\.\d*)?[eE]\+?\d\d?", value) else value
-
-
-def _recording(text: str) -> str:
-    if text and not text.lower().endswith(".npz"):
-        raise ValueError("name a file that ends in .npz, or leave the key out")
-    return text
-
-
-def _auto(value: Any) -> Any:
-    return None if isinstance(value, str) and value.strip().lower() == "auto" else value
-
-
-def _lines(value: Any) -> Any:
-    return value.strip().splitlines() if isinstance(value, str) else value
-
-
-def _one_of(names: Collection[str]) -> AfterValidator:
-    def check(name: str) -> str:
-        if name not in names:
-            raise ValueError(f"it should be one of {', '.join(map(repr, names))}, but it is {name[:60]!r}")
-        return name
-
-    return AfterValidator(check)
-
-
-AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
-Name = Annotated[str, AfterValidator(_name)]
-Topic = Annotated[str, AfterValidator(_topic)]
-Positive = Annotated[float, Field(gt=0, le=1e6)]
-Metres = Annotated[float, Field(ge=-1e7, le=1e7)]
-Probability = Annotated[float, Field(ge=0, le=1)]
-Count = Annotated[int, Field(ge=1, le=10**13), BeforeValidator(_whole)]
-Reward = Annotated[float, Field(ge=-1e9, le=1e9)]
-Units = Annotated[int, Field(ge=8, le=4096)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _null_is_unset(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            return given
-        optional = {name for name, field in cls.model_fields.items() if field.default is None}
-        return {
-            key: None if key in optional and isinstance(value, str) and not value else value
-            for key, value in given.items()
-        }
-
-    def _require_one(self, first: str, second: str) -> None:
-        if bool(getattr(self, first)) == bool(getattr(self, second)):
-            raise ValueError(f"give either `{first}` or `{second}`, and only one of them")
+MAX_SIGNALS, MAX_ACTIONS = 6, 32
+_DURATION, _SERVICE_TIMEOUT, _GOAL_TIMEOUT = 5.0, 30.0, 300.0  # Seconds.
 
 
 class WorldSettings(Section):
-    layout: Annotated[tuple[str, ...], BeforeValidator(_lines)] = ()
+    layout: Annotated[tuple[str, ...], BeforeValidator(split_lines)] = ()
     map: str = ""
     start_cell: tuple[int, int] | None = None
-    start_position: Annotated[tuple[Metres, Metres] | None, BeforeValidator(_point)] = None
-    cell_size: Annotated[Annotated[float, Field(ge=0.001, le=1000)] | None, BeforeValidator(_auto)] = None
+    start_position: Point = None
+    cell_size: Annotated[Annotated[float, Field(ge=0.001, le=1000)] | None, BeforeValidator(none_if_auto)] = None
     robot_radius: Annotated[float, Field(ge=0, le=10)] = 0.22
     execution_probability: Annotated[float, Field(gt=0, le=1)] = 0.7
     slip: Annotated[Literal["others", "sideways"], AnyCase] = "others"
@@ -160,12 +57,76 @@ class WorldSettings(Section):
 
 
 class RegionSettings(Section):
-    polygon: Annotated[tuple[Metres, ...], BeforeValidator(_flatten), AfterValidator(_corners)] = ()
+    """A layout's own label needs no shape."""
+
+    polygon: Annotated[tuple[Metres, ...], BeforeValidator(flatten_corners), AfterValidator(three_corners)] = ()
     mask: str = ""
+    point: Point = None
+    radius: Annotated[float, Field(ge=0.01, le=1e4)] = 0.25
+    yaw: Annotated[float, Field(ge=-6.3, le=6.3)] | None = None
+    forbidden: bool = False
+    shut_by: str = ""
+    execution_probability: Annotated[float, Field(gt=0, le=1)] | None = None
+    max_speed: Positive | None = None
+
+    @property
+    def has_shape(self) -> bool:
+        return bool(self.polygon or self.mask or self.point)
 
     @model_validator(mode="after")
-    def _complete(self) -> "RegionSettings":
-        self._require_one("polygon", "mask")
+    def _one_shape(self) -> "RegionSettings":
+        if bool(self.polygon) + bool(self.mask) + bool(self.point) > 1:
+            raise ValueError("give `polygon`, `mask` or `point`, and only one of them")
+        if self.yaw is not None and not self.point:
+            raise ValueError("`yaw` needs a `point`")
+        return self
+
+
+class ActionSettings(Section):
+    at: str = ""
+    seconds: Positive | None = None
+    until: str = ""
+    service: Topic = ""
+    action: Topic = ""
+    type: str = ""
+    goal: dict[str, Any] = Field(default_factory=dict)
+    timeout: Positive | None = None
+    retries: Annotated[int, Field(ge=0, le=100)] = 2
+    # In training and in simulation:
+    duration: Positive | None = None
+    success_probability: Annotated[float, Field(gt=0, le=1)] = 1.0
+
+    @property
+    def calls(self) -> bool:
+        return bool(self.service or self.action)
+
+    @property
+    def attempts(self) -> int:
+        return 1 + self.retries * self.calls
+
+    @property
+    def patience(self) -> float:
+        """Seconds after which an attempt has failed."""
+        return self.timeout or (_SERVICE_TIMEOUT if self.service else _GOAL_TIMEOUT if self.action else math.inf)
+
+    @property
+    def longest(self) -> float:
+        return min(self.seconds or math.inf, self.patience)
+
+    @property
+    def expected_seconds(self) -> float:
+        return min(self.duration or self.seconds or _DURATION, self.longest)
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> "ActionSettings":
+        if bool(self.seconds or self.until) + bool(self.service) + bool(self.action) != 1:
+            raise ValueError("give `service`, or `action`, or either or both of `seconds` and `until`")
+        if bool(self.action) != bool(self.type) or (self.goal and not self.action):
+            raise ValueError("`action` and its `type`, such as nav2_msgs/action/DockRobot, go together with any `goal`")
+        if self.seconds and self.timeout:
+            raise ValueError("after `seconds` it succeeds, and after `timeout` it fails. Give only one of them")
+        if self.success_probability < 1 and self.patience == math.inf:
+            raise ValueError("a wait with no `timeout` cannot fail, so leave out `success_probability`")
         return self
 
 
@@ -268,7 +229,7 @@ class RobotSettings(Section):
     obstacle_wait: Annotated[float, Field(ge=0, le=1e6)] = 3.0
     allow_paper_objective: bool = False
     allow_continue_on_violation: bool = False
-    record: Annotated[str, AfterValidator(_recording)] = ""
+    record: Annotated[str, AfterValidator(npz_name)] = ""
 
 
 class BaseSettings(Section):
@@ -285,7 +246,7 @@ class BaseSettings(Section):
     battery_range: Positive = 100.0
     charging_seconds: Positive = 5.0
     correction: Annotated[float, Field(ge=0, le=10)] = 0.0
-    obstacles: Annotated[tuple[Metres, ...], BeforeValidator(_rows), AfterValidator(_discs)] = ()
+    obstacles: Annotated[tuple[Metres, ...], BeforeValidator(flatten_rows), AfterValidator(whole_discs)] = ()
     speedup: Annotated[float, Field(ge=1, le=100)] = 1.0
 
 
@@ -294,8 +255,8 @@ class LearningSettings(Section):
 
     formula: str = ""
     automaton: str = ""
-    objective: Annotated[str, AnyCase, _one_of(OBJECTIVES)] = "safest"
-    learner: Annotated[str, AnyCase, _one_of(["auto", *LEARNERS])] = "auto"
+    objective: Annotated[str, AnyCase, one_of(OBJECTIVES)] = "safest"
+    learner: Annotated[str, AnyCase, one_of(["auto", *LEARNERS])] = "auto"
     violation_price: Annotated[float, Field(ge=1, le=1e6)] = 10_000.0
     soft: bool = False
     rewards: RewardSettings = Field(default_factory=RewardSettings)
@@ -307,6 +268,10 @@ class LearningSettings(Section):
         if self.learner != "auto":
             return self.learner
         return "model_based" if self._on_a_map and not self.training.printed.enabled else "reduced_variance"
+
+    @property
+    def whole_formula(self) -> str:
+        return self.formula
 
     @property
     def _on_a_map(self) -> bool:
@@ -324,12 +289,23 @@ class Settings(LearningSettings):
     world: WorldSettings
     regions: dict[Name, RegionSettings] = Field(default_factory=dict)
     signals: dict[Name, SignalSettings] = Field(default_factory=dict, max_length=MAX_SIGNALS)
+    actions: dict[Name, ActionSettings] = Field(default_factory=dict, max_length=MAX_ACTIONS)
     robot: RobotSettings = Field(default_factory=RobotSettings)
     base: BaseSettings = Field(default_factory=BaseSettings)
     on_violation: Annotated[Literal["stop", "continue"], AnyCase] = "stop"
     laps: Annotated[int, Field(ge=0, lt=2**63)] | None = None
     drive_short_policy: bool = False
     use_sim_time: bool = False
+
+    @property
+    def forbidden(self) -> list[str]:
+        return [name for name, region in self.regions.items() if region.forbidden]
+
+    @property
+    def whole_formula(self) -> str:
+        """With a rule for each region that is `forbidden`."""
+        rules = [f'G !"{name}"' for name in self.forbidden]
+        return " & ".join([f"({self.formula})", *rules]) if rules else self.formula
 
     @property
     def _on_a_map(self) -> bool:

@@ -16,7 +16,9 @@ from ..world.experience import Experience
 from ..world.grid import MOVES, Grid
 from ..world.layout import Layout, read_layout
 from ..world.slip import Slip, estimate_slip, slippery
+from ..world.unfolding import unfolded_cells
 from ..world.world import GridWorld, fingerprint
+from .jobs import own_execution, success_chances, with_jobs
 from .params_file import Recipient
 from .reader import find_task, read_settings
 from .schema import Settings, WorldSettings
@@ -39,6 +41,7 @@ class Site:
     shapes: Mapping[str, np.ndarray]  # The outlines of the regions given in metres.
     skipped_sections: Sequence[str]  # Those of the file that are for other nodes or robots.
     floor: "Floor | None"  # On a map.
+    layout: Layout
 
     @cached_property
     def areas(self) -> "Areas":
@@ -46,6 +49,12 @@ class Site:
 
         assert self.floor
         return Areas(self.shapes, self.floor, self.settings.robot.hysteresis)
+
+    @cached_property
+    def stations(self) -> dict[str, tuple[complex, float]]:
+        """The regions with a heading: each one's point, as x + iy, and its yaw."""
+        regions = self.settings.regions.items()
+        return {name: (complex(*each.point), each.yaw) for name, each in regions if each.point and each.yaw is not None}
 
     def with_cell_size(self, cell_size: float) -> "Site":
         world = self.settings.world.model_copy(update={"cell_size": cell_size})
@@ -61,7 +70,13 @@ class Site:
 
     @cached_property
     def dynamics(self) -> Dynamics:
-        return slippery(self.world, self.slip, self.flips)
+        motion = slippery(self.world, self.slip, self.flips, own_execution(self.settings, self.world))
+        return replace(motion, success=success_chances(self.settings))
+
+    def with_settings(self, settings: Settings) -> "Site":
+        """The same cells, with other regions or another speed."""
+        with blame(self.source):
+            return _site_on(settings, read_shapes(settings), self.world.grid, self.layout, self.floor, self.source)
 
     def grown(self, names: Collection[str]) -> GridWorld:
         """The world with these regions grown by the robot's radius, where they are given in metres."""
@@ -78,6 +93,8 @@ class Site:
         if policy.site_fingerprint != self.world.fingerprint:
             raise InputError("the policy belongs to another task: its map, regions or signals differ")
         # A hazard can widen, or the robot grow, with no change in the cells that the hazard itself overlaps.
+        if unheeded := set(self.settings.forbidden).difference(policy.automaton.propositions):
+            raise InputError(f"the policy belongs to another task: '{min(unheeded)}' was not forbidden. Train again")
         for name, cells in self.grown(policy.automaton.forbidden(self.shapes)).regions.items():
             if (cells & ~policy.world.regions[name]).any():
                 raise InputError(
@@ -88,7 +105,7 @@ class Site:
     @cached_property
     def fingerprint(self) -> str:
         """Equal for nodes that see the same floor, regions and signals."""
-        polygons = {name: region.polygon for name, region in sorted(self.settings.regions.items())}
+        polygons = {name: region.model_dump(exclude={"mask"}) for name, region in sorted(self.settings.regions.items())}
         return fingerprint(self.world.fingerprint, polygons, self.settings.world.robot_radius)
 
 
@@ -103,34 +120,53 @@ def site_of(settings: Settings, source: str, skipped: Sequence[str] = ()) -> Sit
         if (count := len(settings.regions)) > MAX_REGIONS:
             raise _too_many_regions(count)
         shapes = read_shapes(settings)
-        grid, layout, floor = _cells(settings.world, shapes)
-        states = int(grid.free.sum()) << len(settings.signals)
-        if states > MAX_STATES:
-            raise InputError(
-                f"world: its cells and signals make {states:,} states, and the limit is {MAX_STATES:,}. "
-                "Use a larger world.cell_size"
-            )
-        if (count := len(layout.regions.keys() | settings.regions.keys())) > MAX_REGIONS:
-            raise _too_many_regions(count)
-        regions = {name: np.bincount(cells, minlength=len(grid.places)) > 0 for name, cells in layout.regions.items()}
-        for name, each in shapes.items():
-            with blame(f"regions.{name}"):
-                regions[name] = regions.get(name, False) | _region(each, grid, floor)
-        if floor and not settings.world.fixed_cell_size:
-            from ..world.areas import Areas
+        return _site_on(settings, shapes, *_cells(settings.world, shapes), source, skipped)
 
-            regions = Areas(shapes, floor, 0).label(grid)
-        actions = tuple(MOVES)[: 5 if settings.world.can_stay else 4]
-        aims, traps = grid.neighbours(actions), np.array(layout.traps, int)
-        aims[traps] = traps[:, None]
-        start = _start(settings.world, grid, floor)
-        world = GridWorld(len(aims), actions, start, regions, tuple(settings.signals), aims=aims, grid=grid)
-        flips = _flips(settings, world)
-        slip = Slip(settings.world.execution_probability, settings.world.slip)
-        if settings.world.slip_from:
-            with blame("world.slip_from"):
-                slip = estimate_slip(world, Experience.load(settings.world.slip_from, world))
-    return Site(source, settings, world, slip, flips, shapes, skipped, floor)
+
+def _site_on(
+    settings: Settings,
+    shapes: Mapping[str, np.ndarray],
+    grid: Grid,
+    layout: Layout,
+    floor: "Floor | None",
+    source: str,
+    skipped: Sequence[str] = (),
+) -> Site:
+    _require_few(int(grid.free.sum()) << len(settings.signals), "cells and signals", "Use a larger world.cell_size")
+    if (count := len(layout.regions.keys() | settings.regions.keys())) > MAX_REGIONS:
+        raise _too_many_regions(count)
+    if bare := sorted(settings.regions.keys() - shapes.keys() - layout.regions.keys()):
+        raise InputError(f"regions.{bare[0]}: give `polygon`, `mask` or `point`, and only one of them")
+    regions = {name: np.bincount(cells, minlength=len(grid.places)) > 0 for name, cells in layout.regions.items()}
+    for name, each in shapes.items():
+        with blame(f"regions.{name}"):
+            regions[name] = regions.get(name, False) | _region(each, grid, floor)
+    overlaps = regions
+    if floor and not settings.world.fixed_cell_size:
+        from ..world.areas import Areas
+
+        regions = Areas(shapes, floor, 0).label(grid)
+
+    actions = tuple(MOVES)[: 5 if settings.world.can_stay else 4]
+    aims, traps = grid.neighbours(actions), np.array(layout.traps, int)
+    aims[traps] = traps[:, None]
+    start = _start(settings.world, grid, floor)
+    world = GridWorld(len(aims), actions, start, regions, tuple(settings.signals), aims=aims, grid=grid)
+    world = with_jobs(world, settings, shapes, overlaps, floor)
+    if world.acts or world.pace is not None:
+        hint = "Shorten the actions, give each a small place as its `at`, or raise the regions' `max_speed`"
+        _require_few(unfolded_cells(world) << len(settings.signals), "cells, signals and durations", hint)
+    flips = _flips(settings, world)
+    slip = Slip(settings.world.execution_probability, settings.world.slip)
+    if settings.world.slip_from:
+        with blame("world.slip_from"):
+            slip = estimate_slip(world, Experience.load(settings.world.slip_from, world))
+    return Site(source, settings, world, slip, flips, shapes, skipped, floor, layout)
+
+
+def _require_few(states: int, what: str, hint: str) -> None:
+    if states > MAX_STATES:
+        raise InputError(f"world: its {what} make {states:,} states, and the limit is {MAX_STATES:,}. {hint}")
 
 
 def _too_many_regions(count: int) -> InputError:
@@ -139,14 +175,17 @@ def _too_many_regions(count: int) -> InputError:
 
 def read_shapes(settings: Settings) -> dict[str, np.ndarray]:
     shapes = {}
-    for name, region in settings.regions.items():
+    for name, region in ((name, each) for name, each in settings.regions.items() if each.has_shape):
         from ..world.occupancy import read_map
-        from ..world.regions import mask_shapes, polygon_shapes
+        from ..world.regions import disc_shapes, mask_shapes, polygon_shapes
 
         with blame(f"regions.{name}"):
-            shapes[name] = (
-                polygon_shapes(region.polygon) if region.polygon else mask_shapes(read_map(Path(region.mask)))
-            )
+            if region.mask:
+                shapes[name] = mask_shapes(read_map(Path(region.mask)))
+            else:
+                shapes[name] = (
+                    disc_shapes(region.point, region.radius) if region.point else polygon_shapes(region.polygon)
+                )
     return shapes
 
 

@@ -12,6 +12,8 @@ from ..errors import InputError, blame
 from ..logic.automaton import Automaton
 from ..logic.composition import compose
 from ..logic.conjuncts import Conjuncts, Ordering
+from ..logic.history import History, state_after
+from ..logic.rules import Rules, restrict
 from ..logic.translate import Translation, read_hoa, translate
 from ..planning.prices import Prices, Rewards
 from ..planning.product import Product, build_product, require_room
@@ -29,6 +31,7 @@ from .reader import read_automaton, typed_formula
 from .schema import LearningSettings, Settings
 from .site import Site, load_site, site_of
 
+SOFT_HINT = ". To do the best possible all the same, set `soft: true`"
 _LARGE_WORLD = 400_000  # States. The dynamics of more take so much memory that the product is sized up before them.
 _TRAP = 100  # In violations: the price of a trap, which ends the run, where a violation does not.
 
@@ -44,6 +47,8 @@ class Task:
     typed_formula: str
     conjuncts: Conjuncts | None  # What the automaton is composed of, unless Spot built it whole.
     signals: tuple[str, ...]  # Those of the world's that the product has.
+    history: History = ()  # Of a task that is under way. Its start is then where the robot stands.
+    rules: Rules | None = None  # For an order, those of the task that it interrupts.
 
     @property
     def rewards(self) -> Rewards:
@@ -62,7 +67,12 @@ class Task:
 
     @cached_property
     def space(self) -> ProductSpace:
-        return build_space(self.world.with_signals(self.signals), self.automaton)
+        """An act that the formula does not name is never done."""
+        world, read = self.world.with_signals(self.signals), set(self.automaton.propositions)
+        if world.acts:
+            acts = tuple(act._replace(cells=act.cells & bool(read.intersection(act.events))) for act in world.acts)
+            world = replace(world, acts=acts)
+        return build_space(world, self.automaton, state_after(self.automaton, self.history, world.step_seconds))
 
     def product_in(self, dynamics: Dynamics) -> Product:
         return build_product(self.space, dynamics.with_signals(self.world.signals, self.signals))
@@ -85,7 +95,7 @@ class Task:
         goals = {goal.name: goal for goal in self.conjuncts.errand_order + self.conjuncts.patrol_order}
         errand_order, patrol_order = (tuple(goals[name] for name in names) for names in (errands, patrol))
         conjuncts = replace(self.conjuncts, errand_order=errand_order, patrol_order=patrol_order)
-        return replace(self, conjuncts=conjuncts, automaton=compose(conjuncts))
+        return replace(self, conjuncts=conjuncts, automaton=_under(self.rules, compose(conjuncts)))
 
     def best_order(self, dynamics: Dynamics, keep_ties: bool = False) -> tuple["Task", Ordering]:
         """The task in the order that is best in these dynamics. See ordering.choose_order."""
@@ -94,7 +104,8 @@ class Task:
         from ..planning.ordering import choose_order  # SciPy takes longer to load than a task to check.
 
         motion = dynamics.with_signals(self.world.signals, self.signals)
-        ordering = choose_order(self.conjuncts, self.space.world, motion, self.prices, keep_ties)
+        keep_ties |= bool(self.history and self.order[0])  # Errands that are done in one order count in no other.
+        ordering = choose_order(self.conjuncts, self.space.world.base, motion, self.prices, keep_ties)
         return self.in_order(*([goal.name for goal in chain] for chain in ordering[:2])), ordering
 
     def as_planned_by(self, policy: Policy) -> "Task":
@@ -105,10 +116,7 @@ class Task:
         task.require_own(policy)
         if policy.order is not None and policy.objective != self.settings.objective:
             task = _task(task.settings.model_copy(update={"objective": policy.objective}), task.world, task.dynamics)
-        if policy.order is not None and list(map(sorted, policy.order)) == list(map(sorted, task.order)):
-            task = task.in_order(*policy.order)
-        else:
-            task = replace(task, conjuncts=None)
+        task = _in_order_of(policy, task) or replace(task, conjuncts=None)
         # Another release, or another version of Spot, may have built the automaton otherwise.
         same = all(map(np.array_equal, vars(policy.automaton).values(), vars(task.automaton).values()))
         if same and policy.world.signals == task.signals:
@@ -121,7 +129,11 @@ class Task:
         meaning = self.formula if self.settings.formula else fingerprint(*self.automaton.tables())
         truth = self.dynamics
         noise = () if truth is None else (truth.next_cell, truth.probability.round(9), truth.flips)
-        return fingerprint(meaning, self.world.fingerprint, self.world.start, *noise)
+        world, timing = self.world, list[object]()
+        if truth and (world.acts or world.pace is not None or self.automaton.timed):
+            timing = [[act[2:] for act in world.acts], truth.success, world.paces, world.step_seconds]
+        since = [self.history, self.automaton.tables()] if self.history or self.rules else []
+        return fingerprint(meaning, world.fingerprint, world.start, *noise, *timing, *since)
 
     @property
     def settings_fingerprint(self) -> str:
@@ -148,11 +160,16 @@ def load_task(file: str | Path, overrides: Mapping[str, Any] | None = None, name
     return task_at(load_site([file], overrides or {}, Recipient(namespace)))
 
 
-def task_at(site: Site) -> Task:
-    """The task that a site's settings ask for."""
+def task_at(site: Site, rules: Rules | None = None, under_way: tuple[Policy, History] | None = None) -> Task:
+    """The task that a site's settings ask for: within some rules, or from where a policy for it has got to."""
     settings = site.settings
     with blame(site.source):
         task = _task(settings, site.world, None)
+        if rules:
+            signals = site.world.with_signals([*task.signals, *rules.automaton.propositions]).signals
+            task = replace(task, automaton=restrict(task.automaton, rules), rules=rules, signals=signals)
+        if under_way:
+            task = replace(_in_order_of(under_way[0], task) or task, history=under_way[1])
         forbidden = task.automaton.forbidden(site.shapes)
         goals = [name for name in task.automaton.propositions if name in site.shapes and name not in forbidden]
         for name in goals:
@@ -170,6 +187,15 @@ def task_at(site: Site) -> Task:
 def task_in(world: World, dynamics: Dynamics | None, settings: LearningSettings) -> Task:
     """A task in a world that no file describes."""
     return _feasible(_in_a_possible_order(_task(settings, world, dynamics)))
+
+
+def _in_order_of(policy: Policy, task: Task) -> Task | None:
+    same_goals = policy.order is not None and list(map(sorted, policy.order)) == list(map(sorted, task.order))
+    return task.in_order(*policy.order) if policy.order and same_goals else None
+
+
+def _under(rules: Rules | None, automaton: Automaton) -> Automaton:
+    return restrict(automaton, rules) if rules else automaton
 
 
 def _composes(settings: LearningSettings) -> bool:
@@ -196,7 +222,7 @@ def _in_a_possible_order(task: Task) -> Task:
 def _translation(settings: LearningSettings, world: World) -> Translation:
     if settings.formula:
         with blame("formula"):
-            return translate(settings.formula, world.names, split=_composes(settings))
+            return translate(settings.whole_formula, world.names, _composes(settings), world.step_seconds)
     text = read_automaton(settings)
     with blame(f"automaton: {settings.automaton}"):
         return read_hoa(text, world.names)
@@ -209,5 +235,5 @@ def _feasible(task: Task) -> Task:
                 raise InputError(
                     f"{stricter}. That stricter task fails, though the formula may not: {reason}. Split it"
                 )
-            raise InputError(f"{reason}. To do the best possible all the same, set `soft: true`")
+            raise InputError(reason + SOFT_HINT)
     return task

@@ -108,6 +108,7 @@ def _explore(
     settings, world, so_far = task.settings.training, task.world, checkpointer.experience
     simulator = Simulator(world, task.dynamics, settings.seed) if task.dynamics else None
     flips = simulator.sample_flips() if simulator else np.zeros((0, 0, 2))
+    success = simulator.sample_success() if simulator else np.zeros(0)
     if sampler is None and given is None:
         sampler = simulator
         if task.dynamics and so_far.samples:  # The same draws again would add no evidence.
@@ -115,7 +116,7 @@ def _explore(
     budget = settings.sample_budget or TRIES_BUDGET * world.cells * len(world.actions)
     left = 0 if checkpointer.sampled else budget - (so_far.samples - (given.samples if given else 0))
     objective = find_objective(task.settings.objective)
-    explorer = Explorer(world, objective.sampling, so_far, flips, sampler, left, checkpointer.keep_experience)
+    explorer = Explorer(world, objective.sampling, so_far, flips, sampler, left, checkpointer.keep_experience, success)
     tries = explorer.sample_evenly()
     if not explorer.experience.samples:
         raise InputError("there are no samples to learn from. Give experience, or a larger training.sample_budget")
@@ -152,9 +153,9 @@ def _policy(task: Task, objective: Objective, actions: np.ndarray) -> Policy:
         task.typed_formula,
         task.fingerprint,
         task.site_fingerprint,
-        space.world,
+        space.world.base,
         task.automaton,
-        actions=space.table(objective.product_policy(actions).astype(np.int16), missing=-1),
+        actions=space.table(objective.product_policy(actions).astype(np.int16), missing=-1, busy=space.world.stay),
         finished=space.table(space.finished),
         stuck=space.table(objective.stuck),
         objective=objective.name,

@@ -31,8 +31,7 @@ def unsupported(task: Task, evidence: Evidence, actions: np.ndarray, exact: bool
             return ("training ended before it converged. Raise training.max_passes",)
     if not exact and objective.stuck[task.space.start] and not task.settings.soft:
         return ("the experience shows no way to complete the task. Record more",)
-    cells = task.space.cell[objective.mdp.product_state]
-    thin = evidence.estimate.tries[cells * task.space.actions + actions.clip(0)] < THIN
+    thin = evidence.estimate.tries[task.space.sampled_move(objective.mdp.product_state, actions.clip(0))] < THIN
     if not exact and (
         max(evidence.regret.ratio, evidence.regret.pool_ratio) > _SAMPLING_LOSS or visits[thin].sum() > _THIN_STEPS
     ):

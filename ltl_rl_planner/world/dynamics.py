@@ -15,6 +15,7 @@ class Dynamics:
     probability: np.ndarray  # [entries]
     # [signals, cells, 2]: the chance that a signal flips as the robot enters a cell, when off and when on.
     flips: np.ndarray = field(default_factory=lambda: np.zeros((0, 0, 2)))
+    success: np.ndarray = field(default_factory=lambda: np.zeros(0))  # [acts]: the chance of each attempt.
 
     def with_signals(self, signals: Sequence[str], kept: Collection[str]) -> "Dynamics":
         """As World.with_signals does, for a world with these signals."""

@@ -62,3 +62,7 @@ def covered(grid: Grid, shapes: np.ndarray) -> np.ndarray:
     for down, across in (0, 0), (0, 1), (1, 0), (1, 1):
         np.add.at(corners, (rows[down], columns[across]), 1 if down == across else -1)
     return corners.cumsum(axis=0, dtype=np.int32).cumsum(axis=1, dtype=np.int32)[:-1, :-1] > 0
+
+
+def disc_shapes(centre: Sequence[float], radius: float) -> np.ndarray:
+    return np.array([shapely.Point(centre).buffer(radius, quad_segs=8)])

@@ -11,7 +11,7 @@ SIGNAL_SAMPLES = 1_000_000  # A chance of 0.01 is then known to within 1% of its
 
 class Simulator:
     def __init__(self, world: World, dynamics: Dynamics, seed: int | np.random.Generator) -> None:
-        self._world, self._flips = world, dynamics.flips
+        self._world, self._flips, self._success = world, dynamics.flips, dynamics.success
         self._random = np.random.default_rng(seed)
         # A row of outcomes for each move, padded on the left: NumPy gives the last column what rounding leaves.
         outcomes = np.bincount(dynamics.state_action, minlength=world.cells * len(world.actions))
@@ -34,11 +34,23 @@ class Simulator:
         seen = self._random.binomial(SIGNAL_SAMPLES, chances) / SIGNAL_SAMPLES
         return seen[where].reshape(self._flips.shape)
 
+    def sample_success(self) -> np.ndarray:
+        """How often each act's attempts were seen to succeed."""
+        return self._random.binomial(SIGNAL_SAMPLES, self._success) / SIGNAL_SAMPLES
+
     def step(self, state: int, action: int) -> int:
-        """The state after one move."""
-        encoding = self._world.encoding
-        state_action = encoding.cell(state) * len(self._world.actions) + action
+        """The state after one step. An action that the cell does not have is STAY, on a grid, or else does nothing."""
+        world, encoding = self._world, self._world.encoding
+        first = encoding.cell(state) * len(world.actions)
+        if not self._probability[first + action, -1]:
+            if world.stay is None:
+                return state
+            action = world.stay
+        state_action = first + action
         cell = int(self._next_cell[state_action, self._random.multinomial(1, self._probability[state_action]).argmax()])
+        if world.gates.signals[cell] & encoding.valuation(state):
+            detour = int(world.gates.detour[cell])
+            cell = detour if detour >= 0 else encoding.cell(state)
         return encoding.state(cell, self.flip_signals(cell, encoding.valuation(state)))
 
     def flip_signals(self, cell: int, valuation: int) -> int:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import InputError
-from .dynamics import Dynamics
+from .dynamics import Dynamics, merge
 from .experience import Experience
 from .motion import WAYS, among_walls, uniform_motion, ways
 from .world import GridWorld
@@ -31,9 +31,19 @@ def _made(world: GridWorld, slip: Slip) -> np.ndarray:
     return made
 
 
-def slippery(world: GridWorld, slip: Slip, flips: np.ndarray) -> Dynamics:
-    """A grid in which the commanded move is made with the execution probability. STAY never slips."""
-    return uniform_motion(world, _made(world, slip), flips)
+def slippery(world: GridWorld, slip: Slip, flips: np.ndarray, own: np.ndarray | None = None) -> Dynamics:
+    """A grid in which the commanded move is made with the execution probability. STAY never slips.
+
+    `own` ([cells]) has the execution probabilities of the cells that differ, and 0 for the others.
+    """
+    if own is None or not own.any():
+        return uniform_motion(world, _made(world, slip), flips)
+    parts = [
+        uniform_motion(world, _made(world, Slip(each, slip.kind) if each else slip), flips, own == each)
+        for each in np.unique(own).tolist()
+    ]
+    columns = zip(*((part.state_action, part.next_cell, part.probability) for part in parts), strict=True)
+    return Dynamics(*merge(*map(np.concatenate, columns)), flips)
 
 
 def count_outcomes(world: GridWorld, slip: Slip) -> np.ndarray:

@@ -5,11 +5,13 @@ import json
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from ..errors import InputError
 from ..graphs import Graph, firsts
+from .acts import Act
 from .encoding import StateEncoding
 from .grid import MOVES, Grid
 
@@ -21,6 +23,13 @@ def fingerprint(*parts: object) -> str:
         return array.shape, hashlib.sha256(np.ascontiguousarray(array, "<f8").data).hexdigest()
 
     return hashlib.sha256(json.dumps(parts, default=hashed).encode()).hexdigest()[:20]
+
+
+class Gates(NamedTuple):
+    """While any of its signals is on, a step into a cell ends at its detour instead. Both are [cells]."""
+
+    signals: np.ndarray  # As the bits of a valuation.
+    detour: np.ndarray  # -1 where the robot stays put, as before a shut door.
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,10 +45,42 @@ class World:
     grid: Grid | None = None  # A GridWorld has both.
     # The start is no real cell, and has no letter. Its one action draws the first state, as Gymnasium's reset does.
     draws_start: bool = False
+    # These three belong to the task. Experience has only the moves, made with every door open. See unfolding.py.
+    acts: tuple[Act, ...] = ()
+    doors: Mapping[str, np.ndarray] = field(default_factory=dict)  # For a signal, [cells]: those that it shuts.
+    pace: np.ndarray | None = None  # [cells]: the steps that a move into each takes, if any takes more than one.
+    step_seconds: float = 0.0  # 0 in a world with no clock.
 
     @property
     def names(self) -> tuple[str, ...]:
-        return (*self.regions, *self.signals)
+        return (*self.regions, *self.signals, *self.events)
+
+    @property
+    def events(self) -> tuple[str, ...]:
+        return tuple(name for act in self.acts for name in act.events)
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        """What a policy can choose: the moves, and then the acts."""
+        return (*self.actions, *(act.name for act in self.acts))
+
+    @property
+    def base(self) -> "World":
+        """The world that this one was unfolded from, or else itself."""
+        return self
+
+    @cached_property
+    def base_cell(self) -> np.ndarray:
+        return np.arange(self.cells)
+
+    @property
+    def paces(self) -> np.ndarray:
+        return np.ones(self.cells) if self.pace is None else self.pace
+
+    @cached_property
+    def gates(self) -> Gates:
+        shut = (cells * self.encoding.valuation_of([name]) for name, cells in self.doors.items())
+        return Gates(sum(shut, np.zeros(self.cells, np.int64)), np.full(self.cells, -1))
 
     @property
     def stay(self) -> int | None:
@@ -68,8 +109,9 @@ class World:
         return self
 
     def with_signals(self, kept: Collection[str]) -> "World":
-        """Signals do not affect motion or each other, so those that nothing reads can be left out."""
-        signals = tuple(name for name in self.signals if name in kept)
+        """Signals do not affect each other, so those that no formula, door or act reads can be left out."""
+        needed = {*kept, *self.doors, *(act.until for act in self.acts)}
+        signals = tuple(name for name in self.signals if name in needed)
         return self if signals == self.signals else replace(self, signals=signals)
 
     def state(self, cell: int, labels: Collection[str]) -> int:
@@ -130,7 +172,8 @@ class World:
     def fingerprint(self) -> str:
         """Equal for worlds that can share a policy: the same floor, labelled alike."""
         regions = {name: np.flatnonzero(self.regions[name]) for name in sorted(self.regions)}
-        return fingerprint(self.floor_fingerprint, regions, self.signals)
+        jobs = [{act.name: act.cells for act in self.acts}, dict(self.doors)] if self.acts or self.doors else []
+        return fingerprint(self.floor_fingerprint, regions, self.signals, *jobs)
 
 
 @dataclass(frozen=True, eq=False)

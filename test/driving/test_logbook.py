@@ -1,8 +1,8 @@
 import os
 
 from ltl_rl_planner.driving.logbook import Logbook
-from ltl_rl_planner.driving.mission import RestartRecord
 from ltl_rl_planner.driving.reasons import Cause
+from ltl_rl_planner.driving.restarts import RestartRecord
 
 VIOLATION = RestartRecord("violated", "it violated the task at [1, 0]; call `reset`")
 

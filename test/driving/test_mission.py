@@ -148,7 +148,7 @@ def test_it_names_the_straight_run_and_the_cells_to_guard(tmp_path):
     robot = Robot(tmp_path, "F b & G !c")
     robot.mission.start()
     here = robot.mission.policy, robot.mission.monitor.automaton_state, robot.mission.observation
-    assert straight_run(*here) == [(0, 1), (0, 2), (0, 3)]
+    assert straight_run(*here, RIGHT) == [(0, 1), (0, 2), (0, 3)]
     assert guard(*here, RIGHT, robot.site.world.encoding).cells == [5]
 
 
@@ -193,10 +193,10 @@ def test_a_policy_that_waits_for_a_slip_is_refused(tmp_path):
 @pytest.mark.parametrize(
     ("formula", "places", "orderly", "needs_reset", "words"),
     [
-        ("F a", [(0, 0)], False, False, "it is disarmed; call `start`"),
+        ("F a", [(0, 0)], True, False, "it is disarmed; call `start`"),
         ("F b", [(0, 2)], True, True, "followed F b (violations 0), not the task file's formula"),
         ("F a", [], True, False, "ended in the middle of F a"),
-        ("F a", [], False, True, "died in the middle of F a"),
+        ("F a", [], False, False, "call `start` to resume"),
     ],
     ids=["finished", "swapped", "ended", "killed"],
 )

@@ -30,13 +30,13 @@ class Run:
         self.gap_since = None
         if self.disk:
             self.mission.restore(self.disk)
-        self.faults, self.may_move, self.begun, self.trusted, self.seen = set(), False, False, False, set()
+        self.faults, self.may_move, self.begun, self.trusted = set(), False, False, False
+        self.seen = self.seen if self.disk and self.disk.progress else set()
 
     def write(self, record):
-        if self.disk_full:
-            return Reason(Cause.LOGBOOK_FAILED, "the disk is full")
-        self.disk = record
-        return None
+        if not (self.disk_full and record and record.progress):  # Only the progress needs new room.
+            self.disk = record
+        return Reason(Cause.LOGBOOK_FAILED, "the disk is full") if self.disk_full else None
 
     def start(self):
         if self.mission.start():
@@ -97,8 +97,7 @@ class Run:
         self.mission.offer(self.draw.choice(self.policies))
 
     def fill_or_free_the_disk(self):
-        # A finished task has no record, and relies on the room that the logbook keeps. test_logbook.py covers that.
-        self.disk_full = not self.disk_full and self.mission.state is not State.DONE
+        self.disk_full = not self.disk_full
 
     def restart(self):
         self.write(self.mission.restart_record(orderly=self.draw.random() < 0.5))
@@ -111,7 +110,7 @@ class Run:
             assert not self.faults, "it moves while something is wrong"
             self.trusted = True  # It has gone on after a jump, which must itself have gained nothing.
             assert self.disk is not None, "it moves with no record on disk"
-            assert self.disk.state == "fault"
+            assert self.disk.state == "fault" or self.disk.progress
         assert (mission.action is not None) == (mission.status.state == "running")
         if self.violation_seen:
             assert mission.status.state in ("violated", "fault"), "a violation was lost"

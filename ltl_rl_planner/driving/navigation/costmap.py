@@ -37,7 +37,7 @@ class Plan(NamedTuple):
 class Costmap:
     def __init__(self, site: Site, sighted: bool) -> None:
         assert site.floor
-        self._site, self.radius, pixels = site, site.floor.radius, site.floor.pixels
+        self.radius, pixels = site.floor.radius, site.floor.pixels
         self._comfort = _WALL_COMFORT if sighted else _BLIND_COMFORT
         side = max(1, round(FINEST / pixels.cell_size), math.ceil(math.sqrt(pixels.free.size / _MOST_CELLS)))
         self.grid = grid = site.floor.cells(side, pixels.free)
@@ -54,8 +54,19 @@ class Costmap:
         outline = self._points(pixels, *(each + 0.5 for each in np.nonzero(corners % 4)))
         self.walls = self._distances(outline, self.radius + REACH)  # Negative inside them.
         self.walls[~pixels.free[np.ix_(*pixels.clipped_places(x, y))]] *= -1
+        self.adopt(site)
         # Numba loads the other loops now, before any watchdog waits on the driver.
         marching.descend(self._march(*np.full((2, 3, 3), np.inf)), 1.0, 1.0, outline[:0])
+
+    def adopt(self, site: Site) -> None:
+        """The same floor, with other regions or another speed."""
+        fastest, limits = site.settings.robot.max_speed, None
+        for name, region in site.settings.regions.items():
+            if region.max_speed and region.max_speed < fastest:
+                limits = np.full(self.grid.free.shape, fastest, np.float32) if limits is None else limits
+                inside = widened(covered(self.grid, site.shapes[name]))
+                limits[inside] = limits[inside].clip(max=region.max_speed)
+        self._site, self.speed_limits = site, limits  # [rows, columns], if any region has one.
 
     def plan(self, route: Route, obstacles: np.ndarray) -> Plan:
         site, codes = self._site, route.cells[self._cell_of]
@@ -69,6 +80,8 @@ class Costmap:
         cost = 1 + _WALL_COST * (1 - room / self._comfort).clip(0) ** 2
         cost += _SQUEEZE_COST * (1 - room / _SQUEEZE).clip(0) ** 2
         cost += _HAZARD_COST * (1 - leeway / _HAZARD_COMFORT).clip(0) ** 2
+        if (limits := self.speed_limits) is not None:
+            cost *= site.settings.robot.max_speed / limits
         cost[(room < _LEAST_ROOM) | barred | self._far] = np.inf
 
         to_go, seeds = np.full(cost.shape, np.inf), np.nonzero(self._goal(route, codes == GOAL) & np.isfinite(cost))
@@ -78,6 +91,9 @@ class Costmap:
 
     def _goal(self, route: Route, goal: np.ndarray) -> np.ndarray:
         """The part of the goal's cells that is well inside its regions, if it has any."""
+        if route.station in self._site.stations:
+            point = self._site.stations[route.station][0]
+            return self._marked(point + self.size * np.array([0, 1, -1, 1j, -1j])) & goal.any()
         site, cells = self._site, route.cells[self._site.world.grid.free] == GOAL
         labels = {name: site.world.regions[name][cells] for name in site.shapes}
         cores = {name: self._marked(site.areas.core(name).points) for name in labels if labels[name].any()}

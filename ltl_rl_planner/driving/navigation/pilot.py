@@ -26,13 +26,18 @@ _STIRRING = 8.0  # Seconds. A slow walker has passed by then.
 _BLOCKED = 0.5  # Seconds with no room to move, before that is a hold.
 _OFF_WALL, _OFF_WALL_UNMATCHED = 0.1, 0.3  # Metres from the map's walls, past which a point is an obstacle.
 _SHORTEST_AIM, _AIM_SECONDS = 0.15, 0.6  # Pure pursuit (Coulter, 1992) looks ahead this far, and for this long.
+_APPROACH = 0.2  # Metres from a station, within which it heads straight for the point.
+_ON_THE_POINT = 0.02, 0.05  # Metres: where it stops to turn, and how far it may then seem to drift.
+_DRIFTING = 2.0  # Seconds that it must seem further off than that, before it approaches again.
+_CREEP = 0.08  # m/s, at most, on that approach.
 
 
 class Pilot:
     """On a map it finds its own way along a route. On a layout it makes one move at a time."""
 
     def __init__(self, site: Site, submit: Submit) -> None:
-        self._robot = robot = site.settings.robot
+        self._site, self._robot = site, (robot := site.settings.robot)
+        self._on_point_at = -math.inf  # When it was last on a station's point.
         self._radius, self._obstacles = site.settings.world.robot_radius, Obstacles()
         self._costmap = costmap = Costmap(site, sighted=bool(robot.scan_topic)) if site.floor else None
         self._navigator = costmap and Navigator(costmap, self._obstacles, robot.obstacle_wait, submit)
@@ -42,6 +47,11 @@ class Pilot:
         self._stirring = -math.inf, -math.inf  # When something began to move nearby, and when it last did.
         self.hold: Reason | None = None
         self.plan: Plan | None = None
+
+    def adopt(self, site: Site) -> None:
+        self._site, self._robot, self.steering.limits = site, site.settings.robot, site.settings.robot
+        if self._costmap:
+            self._costmap.adopt(site)
 
     def see(self, scan: Scan) -> None:
         self._scan = scan
@@ -113,6 +123,18 @@ class Pilot:
             # Two neighbouring cells are convex, so it stays in them. A further point is less sensitive to noise.
             aim = complex(*leg.beyond_target(0.25)) - complex(*measured[:2])
             fastest = stopping_speed(self._robot, math.dist(measured[:2], leg.horizon))
+        station = self._site.stations.get(route.station) if route and self.plan else None
+        offset = station[0] - self._position if station else complex(math.inf)
+        if abs(offset) < _ON_THE_POINT[0 <= now - self._on_point_at < _DRIFTING]:
+            self._on_point_at = now
+        if station and 0 <= now - self._on_point_at < _DRIFTING and abs(offset) < _APPROACH:
+            self.steering.steer(math.remainder(station[1] - yaw, math.tau), 0.0, 0.0, seconds)
+            self.localiser.speed = 0.0
+            return
+        if abs(offset) < _APPROACH:
+            aim, fastest = offset, min(_CREEP, abs(offset))
+        elif station:
+            fastest = min(fastest, _CREEP + stopping_speed(self._robot, abs(offset) - _APPROACH, _LATENCY))
         near = self._points - self._position
         near = near[np.abs(near) < self._radius + 1 + self._robot.max_speed**2 / self._robot.max_acceleration]
         heading = cmath.phase(aim) if aim else yaw
@@ -128,8 +150,23 @@ class Pilot:
                 self._position + near[(np.abs(near) > self._radius) & (np.abs(near) < self._radius + REACH)], now
             )
         safe = stopping_speed(self._robot, max(ahead, 0.0), _LATENCY)
-        self.steering.steer(math.remainder(heading - yaw, math.tau), fastest, safe, seconds)
+        self.steering.steer(math.remainder(heading - yaw, math.tau), min(fastest, self.speed_limit(leg)), safe, seconds)
         self.localiser.speed = self.steering.speed
+
+    def speed_limit(self, leg: Leg) -> float:
+        """The most from which it can slow down to each region's limit by that region's edge."""
+        robot, costmap, world = self._robot, self._costmap, self._site.world
+        if costmap and costmap.speed_limits is not None:
+            way = np.append(self._position, self.path(robot.max_speed**2 / robot.max_acceleration + robot.max_speed))
+            limits = costmap.at(costmap.speed_limits, way)
+        elif not costmap and world.pace is not None:
+            ends = np.array([leg.origin, leg.target]).T
+            way = np.full(2, self._position)
+            limits = robot.max_speed / world.pace[world.grid.numbers[world.grid.clipped_places(*ends)]]
+        else:
+            return robot.max_speed
+        ahead = (np.abs(way - self._position) - _STAND_OFF - _LATENCY * robot.max_speed).clip(0)
+        return float(np.sqrt(limits**2 + robot.max_acceleration * ahead).min())
 
     @property
     def _position(self) -> complex:

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 
-from ...driving.mission import task_mismatch
 from ...driving.peers import Peers
-from ...driving.reasons import WAITS, Cause, Reason
+from ...driving.reasons import WAITS, Cause, Reason, task_mismatch
+from ...driving.revisions import EDIT_UNDER_WAY, Revisions
 from ..task_node import TaskNode
 
 _CAUSES = {cause.value: cause for cause in Cause}
@@ -54,8 +54,10 @@ class HealthPublisher:
 class HealthSubscriber:
     """The fault of each role: what its node reports, or that it is silent, duplicated or on another task."""
 
-    def __init__(self, node: TaskNode, roles: Iterable[str], on_report: Callable[[str], None]) -> None:
-        self._node, self._on_report = node, on_report
+    def __init__(
+        self, node: TaskNode, roles: Iterable[str], revisions: Revisions, on_report: Callable[[str], None]
+    ) -> None:
+        self._node, self._revisions, self._on_report = node, revisions, on_report
         self.roles = {role: Peers(role, node.settings.robot.planner_timeout) for role in roles}
         self._reported: dict[str, Reason | None] = {}
         node.create_subscription(DiagnosticStatus, "health", self._on_health, 50)
@@ -70,10 +72,11 @@ class HealthSubscriber:
         if role not in self.roles or values.get("simulated", simulated) != simulated:
             return
         self.roles[role].hear(health.hardware_id, time.monotonic())
-        if values.get("site", site) != site:
+        theirs, cause = values.get("site", site), _CAUSES.get(values.get("code", ""), Cause.NODE_FAULT)
+        if not self._revisions.knows(theirs):
             self._reported[role] = task_mismatch(role)
-        elif health.message:
-            self._reported[role] = Reason(_CAUSES.get(values.get("code", ""), Cause.NODE_FAULT), health.message)
+        elif theirs != site and (cause in WAITS or not health.message):
+            self._reported[role] = EDIT_UNDER_WAY
         else:
-            self._reported[role] = None
+            self._reported[role] = Reason(cause, health.message) if health.message else None
         self._on_report(role)

@@ -10,7 +10,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import OccupancyGrid
 from rclpy.action import ActionClient
 from rclpy.qos import qos_profile_sensor_data
@@ -23,12 +22,12 @@ from ...driving.steering import Leg, Pose
 from ...driving.tracking import margin
 from ...errors import InputError
 from ..task_node import LATCHED, TaskNode
-from .poses import set_pose
-from .routes import occupancy_grid
+from .routes import occupancy_grid, path_message
 from .velocity import TWISTS
 
 _SETTLING = 0.5  # Seconds, after a goal ends, for the labeller to see the robot arrive.
 _REFRESH = 1.0  # Seconds between paths round obstacles, as in Nav2's stock tree.
+_STATION_TOLERANCE = 0.05  # Metres, and radians.
 _SPACING = 0.05  # Metres between a path's poses.
 
 
@@ -42,9 +41,14 @@ class Nav2Output:
                 f"robot.goal_tolerance: Nav2 would stop before it enters a cell of {size:g} m. "
                 f"Set this key and Nav2's xy_goal_tolerance to {size / 2:g}, or use a larger world.cell_size"
             )
+        if node.site.stations and robot.goal_tolerance > _STATION_TOLERANCE:
+            raise InputError(
+                f"regions.{min(node.site.stations)}.yaw: Nav2 would stop too far off. Set robot.goal_tolerance, and "
+                f"Nav2's xy_goal_tolerance and yaw_goal_tolerance, to {_STATION_TOLERANCE:g}"
+            )
         try:
             from nav2_msgs.action import FollowPath
-            from nav2_msgs.msg import CostmapFilterInfo
+            from nav2_msgs.msg import CostmapFilterInfo, SpeedLimit
         except ImportError:
             raise InputError(
                 "robot.drive: `nav2` needs the ROS package nav2_msgs. Install it, or use cmd_vel"
@@ -54,6 +58,7 @@ class Nav2Output:
         self._masks = node.create_publisher(OccupancyGrid, "task_keepout_mask", LATCHED)
         keepout = CostmapFilterInfo(type=0, filter_mask_topic=self._masks.topic_name, base=0.0, multiplier=1.0)
         node.create_publisher(CostmapFilterInfo, "task_keepout_info", LATCHED).publish(node.stamp(keepout))
+        self._limits, self._limit = node.create_publisher(SpeedLimit, "speed_limit", 10), SpeedLimit()
         self._wanted: tuple[object, ...] | None = None  # What the newest goal is for.
         self._masked: Route | None = None
         self._handle: Any = None
@@ -75,6 +80,7 @@ class Nav2Output:
         self._listen_to_velocities()
         pilot, now = self._pilot, time.monotonic()
         pilot.look(leg, route, self._node.seconds())
+        self._limit_speed(pilot.speed_limit(leg))
         ended = now - self._ended_at > _SETTLING
         if leg.origin == leg.target or pilot.hold or (self._node.site.floor and not pilot.plan):
             self.stop()
@@ -84,7 +90,9 @@ class Nav2Output:
                 self._masks.publish(occupancy_grid(self._node, route.cells == KEEP_OUT))
             wanted = self._wanted or (None, None)
             if ended or wanted[0] is not route or (wanted[1] is not pilot.plan and now - self._sent_at > _REFRESH):
-                self._send((route, pilot.plan), pilot.path_past_the_goal(self._node.settings.robot.goal_tolerance)[::2])
+                point, yaw = self._node.site.stations.get(route.station, (None, None))
+                path = pilot.path_past_the_goal(self._node.settings.robot.goal_tolerance * (point is None))[::2]
+                self._send((route, pilot.plan), path if point is None else np.append(path, point), yaw)
         elif (move, leg) != self._wanted:
             begin, past = complex(*leg.origin), complex(*leg.beyond_target(self._overshoot)) - complex(*leg.target)
             end = complex(*leg.horizon) + past
@@ -93,15 +101,18 @@ class Nav2Output:
             self._ended_at = math.inf
             self._on_blocked(move)
 
-    def _send(self, wanted: tuple[object, ...], path: np.ndarray) -> None:
+    def _limit_speed(self, limit: float) -> None:
+        """Only for a slow region or an edit. Otherwise Nav2 has its own limit, which 0 restores."""
+        limit = round(limit, 2) if limit < self._node.file_site.settings.robot.max_speed else 0.0
+        if limit != self._limit.speed_limit:
+            self._limit.speed_limit = limit
+            self._limits.publish(self._node.stamp(self._limit))
+
+    def _send(self, wanted: tuple[object, ...], path: np.ndarray, yaw: float | None = None) -> None:
         if len(path) < 2:
             return self.stop()
         self._wanted, self._sent_at, self._ended_at = wanted, time.monotonic(), math.inf
-        goal, yaws = self._type.Goal(), np.angle(np.diff(path))
-        header = self._node.stamp(goal.path).header
-        goal.path.poses = [PoseStamped(header=header) for _ in path]
-        for each, point, yaw in zip(goal.path.poses, path.tolist(), [*yaws, yaws[-1]], strict=True):
-            set_pose(each.pose, Pose(point.real, point.imag, yaw))
+        goal = self._type.Goal(path=path_message(self._node, path, yaw))
         self._ask(self._client.send_goal_async(goal), lambda handle: self._on_accepted(wanted, handle))
 
     def stop(self, in_touch: bool = True) -> None:

@@ -54,7 +54,8 @@ class Display(TaskNode):
             self._policy, self._regions, self._changed = None, [], True
             try:
                 policy = Policy.from_bytes(message.data.tobytes())
-                self.site.require_own(policy)
+                if policy.world.floor_fingerprint != self.site.world.floor_fingerprint:
+                    raise InputError("it is for another map")
                 self._policy = policy
             except InputError as error:
                 self.log.warning(f"The policy is not drawn: {error}")
@@ -107,7 +108,7 @@ class Display(TaskNode):
         if view != self._arrows[0]:
             actions = world.encoding.by_cell(policy.actions)[:, signals, automaton_state]
             cells = np.argsort(np.square(self.grid.places - observation.place).sum(axis=1))[:MOST_ARROWS]
-            cells = cells[(actions[cells] >= 0) & (actions[cells] != world.stay)]
+            cells = cells[(actions[cells] >= 0) & (actions[cells] < (world.stay or len(world.actions)))]
             down, right = np.array(list(MOVES.values()))[actions[cells]].T
             axes = np.stack([np.stack([right, -down], 1), np.stack([down, right], 1)], 1)
             ends = self._centres(self.grid.places[cells])[:, None] + self.grid.cell_size * _ARROW @ axes

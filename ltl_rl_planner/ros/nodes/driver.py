@@ -14,11 +14,13 @@ from ...driving.reasons import Cause, Reason
 from ...driving.route import Route
 from ...driving.steering import Leg, Pose, ProgressWatch
 from ...progress import Jobs
+from ...task.site import Site
 from ..adapters.health import HealthPublisher
 from ..adapters.nav2 import Nav2Output
 from ..adapters.poses import PINNED, pose_source, set_pose
-from ..adapters.routes import subscribe_to_routes
+from ..adapters.routes import PathPublisher, RouteSubscriber
 from ..adapters.scans import ScanSource
+from ..adapters.servers import GoalBrake
 from ..adapters.velocity import VelocityOutput
 from ..launch.lifetime import Lifetime
 from ..task_node import HEARTBEAT, TaskNode
@@ -47,11 +49,21 @@ class Driver(TaskNode):
         else:
             self._output = VelocityOutput(self, self._pilot, self._motion)
         self.create_subscription(Action, "action", self._on_action, 10)
-        subscribe_to_routes(self, self._on_route)
+        self._route_subscriber, self._goals = RouteSubscriber(self, self._on_route), GoalBrake(self)
+        if self.site.floor:
+            PathPublisher(self, self._pilot.path)
         self.every(HEARTBEAT / self.pace, self._drive)
 
+    def adopt(self, site: Site) -> None:
+        super().adopt(site)
+        self._pilot.adopt(site)
+        self._jumps.allow(site.settings.robot.max_speed)
+        self._route_subscriber.read()
+
     def _on_pose(self, pose: Pose, taken_at: float) -> None:
-        driven = isinstance(self._output, VelocityOutput) and self._action.name != Action.HALT
+        driven = (
+            isinstance(self._output, VelocityOutput) and self._action.name != Action.HALT and not self._action.yields
+        )
         self._jump = self._jumps.observe(pose[:2], taken_at, driven)
         self._motion.observe(self._pilot.localiser.observe(pose, taken_at), taken_at)
 
@@ -76,6 +88,10 @@ class Driver(TaskNode):
         self._tripped = fault if halted else self._tripped or fault
         if halted or self._tripped or pose is None:
             self._output.stop(in_touch=not self._poses.fault)
+            self._goals.cancel(action)
+            self._motion.reset()
+            self._pilot.stop()
+        elif action.yields:
             self._motion.reset()
             self._pilot.stop()
         else:
@@ -106,5 +122,6 @@ class Driver(TaskNode):
 
     def close(self) -> None:
         self._output.stop(in_touch=True)
+        self._goals.cancel(self._action)
         self._health.report(Reason(Cause.NODE_SILENT, "the driver was shut down"))
         self._output.close()

@@ -2,7 +2,6 @@
 
 import secrets
 from argparse import Namespace
-from functools import partial
 from typing import Annotated
 
 import numpy as np
@@ -12,8 +11,10 @@ from pydantic import Field
 
 from ...driving.observation import Observation
 from ...storage.validation import validate
-from ...task.schema import Section
+from ...task.site import Site
+from ...task.values import Section
 from ...world.simulator import Simulator
+from ...world.unfolding import lift, unfold
 from ..adapters.observations import ObservationPublisher
 from ..adapters.sampling import serve
 from ..launch.lifetime import Lifetime
@@ -29,12 +30,12 @@ class Gridworld(TaskNode):
 
     def __init__(self, name: str, options: Namespace, lifetime: Lifetime) -> None:
         super().__init__(name, options, lifetime)
-        site = self.site
-        self._world, seed = site.world, self.settings.training.seed
-        self.create_service(Sample, "sample", partial(serve, site.world, Simulator(site.world, site.dynamics, seed)))
+        site, seed = self.site, self.settings.training.seed
+        # The robot has its own draws, so that a seed gives the same run whether or not it trained first.
+        self._draws = np.random.default_rng(seed), np.random.default_rng([seed, 4])
+        self._build()
+        self.create_service(Sample, "sample", lambda *call: serve(self.site.world, self._sampler, *call))
         if options.mode == "grid":
-            # The robot has its own draws, so that a seed gives the same run whether or not it trained first.
-            self._robot = Simulator(site.world, site.dynamics, np.random.default_rng([seed, 4]))
             self._state, self._run, self._moves = site.world.start_state, secrets.randbits(64), 0
             self._action: int | None = None
             self._observations = ObservationPublisher(self)
@@ -44,9 +45,31 @@ class Gridworld(TaskNode):
             self.create_subscription(Action, "action", self._on_action, 10)
             self._publish()
 
+    def _build(self) -> None:
+        site = self.site
+        self._sampler = Simulator(site.world, site.dynamics, self._draws[0])
+        if self.options.mode == "grid":
+            self._world = unfold(site.world)
+            self._robot = Simulator(self._world, lift(self._world, site.dynamics), self._draws[1])
+
+    def adopt(self, site: Site) -> None:
+        """An edit cuts off an act, and counts as a move."""
+        super().adopt(site)
+        if self.options.mode != "grid":
+            return self._build()
+        self._state = self._world.encoding.state(self._cell, self._world.encoding.valuation(self._state))
+        self._build()
+        self._action, self._moves = None, self._moves + 1
+        self._publish()
+
+    @property
+    def _cell(self) -> int:
+        return int(self._world.base_cell[self._world.encoding.cell(self._state)])
+
     def _on_action(self, action: Action) -> None:
         if self.is_ours(action) and (action.run, action.move) == (self._run, self._moves):
-            self._action = self._world.actions.index(action.name) if action.name in self._world.actions else None
+            name, choices = action.doing or action.name, self._world.actions
+            self._action = choices.index(name) if name in choices and action.name != Action.HALT else None
             if not self._paced:
                 self._move()
 
@@ -57,7 +80,7 @@ class Gridworld(TaskNode):
             self._publish()
 
     def _publish(self) -> None:
-        row, column = self.grid.places[self._world.encoding.cell(self._state)].tolist()
+        row, column = self.grid.places[self._cell].tolist()
         labels, underway = self._world.labels(self._state), self._moves > 0
         self._observations.publish(
             Observation(self._run, self._moves, (row, column), labels, underway, site=self.site.fingerprint)

@@ -19,11 +19,12 @@ from ...driving.steering import Pose
 from ...errors import InputError
 from ...storage.files import require_folder
 from ...storage.locks import turn_at
+from ...task.site import Site
 from ...world.experience import Experience
 from ..adapters.health import HealthPublisher
 from ..adapters.observations import ObservationPublisher
 from ..adapters.poses import PINNED, pose_source
-from ..adapters.routes import subscribe_to_routes
+from ..adapters.routes import RouteSubscriber
 from ..adapters.signal_source import SignalSource
 from ..launch.lifetime import Lifetime
 from ..task_node import HEARTBEAT, TaskNode
@@ -43,7 +44,7 @@ class Labeller(TaskNode):
         self.create_subscription(UInt64, "blocked", lambda move: self._publish(self._labelling.blocked(move.data)), 10)
         if self.site.floor:
             self.create_subscription(PoseWithCovarianceStamped, "matched_pose", self._on_matched, 10)
-        subscribe_to_routes(self, lambda _, route: self._labelling.follow(route))
+        self._routes = RouteSubscriber(self, lambda _, route: self._labelling.follow(route))
         self.every(HEARTBEAT, self._beat)
         self._record, self._unsaved = self.settings.robot.record, Experience()
         self._saver = ThreadPoolExecutor(1)  # A slow disk must not hold up the pose.
@@ -52,27 +53,35 @@ class Labeller(TaskNode):
             self._recorded()
         self.every(_SAVE_PERIOD, self._save)
 
+    def adopt(self, site: Site) -> None:
+        super().adopt(site)
+        self._labelling.adopt(site)
+        self._routes.read()
+
     @property
     def _fault(self) -> Reason | None:
         return self.suspension or self._poses.fault or self._labelling.fault(time.monotonic())
 
     def _on_pose(self, pose: Pose, taken_at: float) -> None:
-        observations = self._labelling.see(pose.x, pose.y, taken_at)
+        observations = self._labelling.see(pose.x, pose.y, taken_at, pose.yaw)
         if fault := self._fault:
             self._health.report(fault)
         self._publish(observations)
 
     def _on_matched(self, message: PoseWithCovarianceStamped) -> None:
-        point, pose = message.pose.pose.position, self._poses.pose
+        (point, turn), pose = (message.pose.pose.position, message.pose.pose.orientation), self._poses.pose
         if pose and math.dist((point.x, point.y), pose[:2]) < 2 * self.settings.robot.max_motion_error:
-            self._publish(
-                self._labelling.see_matched(point.x, point.y, message.pose.covariance[0] <= PINNED**2, self.seconds())
+            matched, precise = (
+                Pose(point.x, point.y, 2 * math.atan2(turn.z, turn.w)),
+                message.pose.covariance[0] <= PINNED**2,
             )
+            self._publish(self._labelling.see_matched(matched, precise, self.seconds()))
 
     def _on_action(self, action: Action) -> None:
         if self.is_ours(action) and action.run == self._labelling.run:
             guard = Guard(list(action.guarded), list(action.guarded_signals))
             self._labelling.command(action.move, action.name, guard, action.begun, self.seconds())
+            self._labelling.yields = action.yields
 
     def _beat(self) -> None:
         for signal in self._signals:

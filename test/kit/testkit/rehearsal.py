@@ -7,6 +7,7 @@ import numpy as np
 
 from ltl_rl_planner import train
 from ltl_rl_planner.driving import lidar
+from ltl_rl_planner.driving.acting import PlayedServers
 from ltl_rl_planner.driving.base import Base, Velocity
 from ltl_rl_planner.driving.labelling import Labelling
 from ltl_rl_planner.driving.lookahead import guard, straight_run
@@ -32,17 +33,20 @@ def at_once(function, *arguments):
 class Rehearsal:
     """Change `discs` to move obstacles. `track` has the time, true x and y, speed and laps of each tick."""
 
-    def __init__(self, file, changes=(), seed=0, yaw=0.0):
+    def __init__(self, file, changes=(), seed=0, yaw=0.0, servers=None):
         self.site = site = load_site([file], dict(changes))
         settings, robot = site.settings, site.settings.robot
         start = settings.world.start_position or site.world.grid.centre(*site.world.grid.places[site.world.start])
         self.base, self.random = Base(settings.base, Pose(*start, yaw), seed), np.random.default_rng(seed)
-        self.labelling, self.routes, self.pilot = Labelling(site, robot), Routes(site), Pilot(site, at_once)
+        self.labelling, self.routes, self.pilot = Labelling(site, robot), Routes(), Pilot(site, at_once)
         self.motion = MotionWatch(robot.max_motion_error)
         self.progress = ProgressWatch(robot.progress_timeout, site.world.grid.cell_size)
-        self.mission = Mission(site, 0, False, clock=lambda: self.now)
+        self.mission = Mission(
+            site, 0, False, clock=lambda: self.now, servers=servers or PlayedServers(settings, lambda: self.now)
+        )
         self.ticks, self.discs, self.pinned = 0, [], None
         self.track, self.labels, self.holds, self.gaps = [], [], Counter(), [np.inf]
+        self.signals = dict.fromkeys(settings.signals, False)
         self.mission.offer(train(task_at(site)).policy)
 
     @property
@@ -66,6 +70,12 @@ class Rehearsal:
             self.tick()
         return self.mission.status
 
+    def edit(self, site):
+        self.site = site
+        self.mission.edit(site)
+        self.labelling.adopt(site)
+        self.pilot.adopt(site)
+
     def tick(self):
         self.ticks += 1
         now, base, pilot, mission = self.now, self.base, self.pilot, self.mission
@@ -75,13 +85,16 @@ class Rehearsal:
         if self.site.settings.robot.scan_topic and self.ticks % 4 == 1:
             ranges = lidar.ranges(self.site.floor and self.site.floor.pixels, discs, truth, self.random)
             pilot.see(Scan.read(ranges, lidar.LIMITS, lidar.ANGLES, np.full(len(ranges), now), np.eye(4)))
-        observations = self.labelling.see(pose.x, pose.y, now) + self.labelling.tick(now)
+        for name, value in self.signals.items():
+            self.labelling.signals[name].set(value, now)
+        observations = self.labelling.see(pose.x, pose.y, now, pose.yaw) + self.labelling.tick(now)
         if pilot.localiser.matched:
-            observations += self.labelling.see_matched(*pilot.localiser.pose[:2], pilot.localiser.pinned, now)
+            observations += self.labelling.see_matched(pilot.localiser.pose, pilot.localiser.pinned, now)
         for observation in observations:
             mission.observe(observation)
             self.labels.append((observation.labels, truth[:2]))
         mission.report("labeller", self.labelling.fault(now))
+        mission.beat()
         self._drive(pose)
         base.command(Velocity(pilot.steering.speed, pilot.steering.turn_rate), now)
         self.track.append((now, truth.x, truth.y, pilot.steering.speed, self.laps))
@@ -92,17 +105,20 @@ class Rehearsal:
 
     def _drive(self, pose):
         mission, pilot, world = self.mission, self.pilot, self.site.world
-        monitor, here, action = mission.monitor, mission.observation, mission.action
+        job, action = mission.job, mission.action
         shut = mission.status.cause is Cause.WAY_SHUT
-        self.labelling.follow(route := self.site.floor and self.routes.current(monitor, here, action is not None, shut))
+        self.labelling.follow(
+            route := self.site.floor and self.routes.current(self.site, job, action is not None, shut)
+        )
         if action is None:
             self.motion.reset()
             return pilot.stop()
+        monitor, here, name = job.guide, job.here, world.actions[min(action, len(world.actions) - 1)]
         guarded = guard(monitor.policy, monitor.automaton_state, here, action, world.encoding)
-        self.labelling.command(here.sequence, world.actions[action], guarded, True, self.now)
-        run = straight_run(monitor.policy, monitor.automaton_state, here)
+        self.labelling.command(here.sequence, name, guarded, True, self.now)
+        run = straight_run(monitor.policy, monitor.automaton_state, here, action)
         leg = Leg(*(world.grid.centre(*place) for place in (*run[:2], run[-1])))
         pilot.drive(leg, route, pose, self.now, TICK)
         self.motion.command(pilot.steering.speed, pilot.steering.turn_rate, self.now)
-        stall = self.progress.fault(pose, None if pilot.hold or action == world.stay else leg, self.now)
+        stall = self.progress.fault(pose, None if pilot.hold or leg.origin == leg.target else leg, self.now)
         mission.report("driver", self.motion.fault or pilot.localiser.fault or stall or pilot.hold)

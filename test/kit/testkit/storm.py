@@ -28,3 +28,9 @@ def _for_storm(formula):
     """Storm's syntax has fewer operators, other precedences, and labels in quotes."""
     plain = spot.unabbreviate(spot.formula(formula), "eiMRW^").to_str(parenth=True)
     return re.sub(r"\b[a-z]\w*", r'"\g<0>"', plain).replace("(1)", "(true)")
+
+
+def in_steps(task):
+    """The formula of a task whose step is 1 s, as Spot's own bounds have it. An unanswered failure ends the run."""
+    failures = [f"G !{name}" for name in task.world.events if name.endswith("_failed") and name not in task.formula]
+    return " & ".join([f"({task.formula.replace('s]', ']')})", *failures])

@@ -103,3 +103,52 @@ def large_task(folder, seed, side=50, **world):
     grid[:3, :3] = grid[-3:, :3] = grid[-3:, -3:] = "."
     grid[-1, 0], grid[-1, -1] = "a", "b"
     return make_task(folder, "F(a & F b) & G !h", [" ".join(row) for row in grid], (0, 0), world)
+
+
+_JOBS = [
+    "F[0:{n}s](load & F[0:{m}s] b)",
+    "F(load & F[0:{n}s] b)",
+    "F[0:{n}s] a & F load",
+    "F(load & F b) & G(load -> G[0:{m}s] !a)",
+    "(!b U load) & F[0:{n}s] b",
+    "F[0:{n}s](load | (load_failed & F[0:{m}s] b))",
+    "F G[0:{m}s] b & F[0:{n}s] load",
+    "F[0:{n}s] rest & F[0:{n}s] b",
+    "F load & G(shut -> F[0:{m}s] !a) & F[0:{n}s] b",
+]
+
+
+def random_job(folder, seed):
+    """A task with an action that can fail, a wait, a door, slow and slippery floor, and deadlines. A step is 1 s."""
+    random = np.random.default_rng(seed)
+    while True:
+        grid = np.full(12, ".", object)
+        grid[random.choice(np.arange(1, 12), 6, replace=False)] = "a", "b", "h", "door", "ice", "rug"
+        formula = random.choice(_JOBS).format(n=random.integers(7, 13), m=random.integers(2, 6))
+        regions = {
+            "door": {"shut_by": "shut"},
+            "ice": {"execution_probability": 0.4},
+            "rug": {"max_speed": float(random.choice([0.2, 0.25, 0.4]))},
+        }
+        load = {
+            "at": "a",
+            "service": "load",
+            "duration": int(random.integers(1, 4)),
+            "retries": int(random.integers(3)),
+        }
+        try:
+            return make_task(
+                folder,
+                f"{formula} & G !h",
+                [" ".join(row) for row in grid.reshape(3, 4)],
+                world={"execution_probability": float(random.choice([0.8, 0.95]))},
+                robot={"max_speed": 0.5},
+                regions=regions,
+                signals={"shut": {"on_probability": 0.2, "off_probability": 0.4}},
+                actions={
+                    "load": load | {"success_probability": 0.7},
+                    "rest": {"at": "a", "until": "shut", "timeout": 4},
+                },
+            )
+        except InputError:  # The deadline is too short for this grid.
+            continue
