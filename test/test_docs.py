@@ -63,3 +63,10 @@ def test_links_lead_to_files():
 def test_every_cause_of_a_stop_is_in_the_table():
     rows = re.findall(r"^\| (`\w+`(?:, `\w+`)*) \|", (ROOT / "docs/robot.md").read_text(), re.MULTILINE)
     assert sorted(re.findall(r"\w+", " ".join(rows))) == sorted(cause.value for cause in Cause)
+
+
+def test_the_first_job_trains(tmp_path):
+    for name in "flat_map.png", "flat_map.yaml":
+        shutil.copy(PACKAGED / name, tmp_path)
+    (tmp_path / "job.yaml").write_text(blocks("jobs.md", "yaml")[0])
+    assert main(["train", str(tmp_path / "job.yaml"), "--out", str(tmp_path / "out")]) == 0

@@ -11,7 +11,7 @@ from .acting import Outcome, Performance, Servers
 from .monitor import Monitor, look_ahead
 from .observation import Observation
 from .reasons import Cause, Reason
-from .restarts import Anchor, Progress
+from .restarts import Anchor, Progress, RestartRecord, interruption
 
 
 def acts_of(policy: Policy) -> list[str]:
@@ -63,17 +63,15 @@ class Job:
             return self.guide.policy.world.choices.index(self.performance.name)
         return self.guide.step.action.value if self.guide.step.action else None
 
-    @property
-    def progress(self) -> Progress:
-        monitor, act = self.monitor, self.performance
-        return Progress(
-            formula=monitor.policy.typed_formula,
-            history=monitor.history,
-            laps=monitor.laps,
-            violations=monitor.violations,
-            act=act.name if act else "",
-            anchor=self._anchor,
-            labels=tuple(sorted(self.here.labels - {INSTANT})) if act else (),
+    def record(self, task_formula: str) -> RestartRecord:
+        """What the next planner needs, to resume. `task_formula` is the task file's."""
+        monitor, act = self.monitor, self.performance.name if self.performance else ""
+        labels = tuple(sorted(self.here.labels - {INSTANT})) if act else ()
+        counts = monitor.laps, monitor.violations
+        progress = Progress(monitor.policy.typed_formula, monitor.history, *counts, act, self._anchor, labels)
+        task = f"{monitor.policy.formula[:500]} ({monitor.counts})"  # The logbook has little room.
+        return interruption(
+            progress, task, self.order.policy.formula[:500] if self.order else "", progress.formula == task_formula
         )
 
     @property

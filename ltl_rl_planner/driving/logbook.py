@@ -13,7 +13,7 @@ from .reasons import Cause, Reason
 from .restarts import FAULT, WAITING, Progress, RestartRecord
 
 _SIZE = 4096  # Bytes. The line is padded to this and rewritten in place, so a disk that fills up later still takes it.
-_CLEAR = "clear"
+_CLEAR, _RESUMABLE = "clear", "resumable"
 
 
 class Logbook:
@@ -42,14 +42,14 @@ class Logbook:
             line = os.pread(self._descriptor, _SIZE, 0).decode("utf-8", "replace").strip()
         state, _, text = line.partition(": ")
         self.held, self._record = True, None if line in ("", _CLEAR) else RestartRecord(state, text)
-        if state == WAITING and self._progress_path.exists():
+        if state == _RESUMABLE:
             try:
                 self._record = RestartRecord(
-                    state, text, self._progress.validate_json(self._progress_path.read_bytes())
+                    WAITING, text, self._progress.validate_json(self._progress_path.read_bytes())
                 )
             except (OSError, ValidationError):
                 self._record = RestartRecord(
-                    FAULT, f"{self._progress_path} cannot be read, so the progress is lost; call `reset`"
+                    FAULT, f"{self._progress_path} is gone or damaged, so the last run's end is unknown; call `reset`"
                 )
         self._begin_writing()  # This claims the room on the disk.
         return self._record
@@ -83,19 +83,20 @@ class Logbook:
         return self._writing
 
     def _write(self, record: RestartRecord | None) -> None:
-        line = f"{record.state}: {record.text}" if record else _CLEAR
+        """Without the progress, a task in hand needs a reset. So removing it latches a stop even if no write works."""
+        line = f"{_RESUMABLE if record.progress else record.state}: {record.text}" if record else _CLEAR
         try:
             if record and record.progress:
                 if not self._path.parent.is_dir():
                     raise InputError("its folder is gone")
                 write_atomically(self._progress_path, self._progress.dump_json(record.progress))
+            else:
+                self._progress_path.unlink(missing_ok=True)
             # By name, so that a folder that was removed or unmounted is noticed.
             with os.fdopen(os.open(self._path, os.O_WRONLY | os.O_CREAT, 0o666), "wb") as stream:
                 stream.write(line.encode()[: _SIZE - 1].ljust(_SIZE - 1) + b"\n")
                 stream.flush()
                 os.fsync(stream.fileno())
-            if not (record and record.progress):
-                self._progress_path.unlink(missing_ok=True)
             folder = os.open(self._path.parent, os.O_RDONLY)
             try:
                 os.fsync(folder)  # A new file's name is not safe from a power cut until then.

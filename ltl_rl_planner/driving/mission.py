@@ -8,17 +8,18 @@ import numpy as np
 
 from ..errors import InputError
 from ..logic.history import History
-from ..policy.table import Policy, Step
+from ..policy.table import Policy
 from ..task.reader import typed_formula
 from ..task.site import Site
 from .acting import Servers
+from .endings import already_violated, dead_end, end_of, violation
 from .faults import MISCONFIGURED, Faults
 from .job import Job, acts_of
 from .monitor import Monitor, look_ahead
 from .observation import Observation
 from .orders import DROPPED, Order, OrderDesk
 from .reasons import WAITS, Cause, Reason
-from .restarts import DONE, FAULT, HOLDING, RUNNING, VIOLATED, WAITING, Progress, RestartRecord, interruption
+from .restarts import DONE, FAULT, HOLDING, RUNNING, VIOLATED, WAITING, Progress, RestartRecord
 from .revisions import Revisions
 from .states import LATCHED, TRANSITIONS, UNSTARTED, Event, State
 from .validation import validate_policy
@@ -116,7 +117,7 @@ class Mission:
             return False
         job = self.job or Job(self.policy, self.observation, self.site.settings, self._servers, self._resumed)
         if not self.job and job.step.violated and not self.site.settings.soft:
-            self._fire(Event.STOP, self._violated_here(self.policy).then("move the robot, and call `start`"))
+            self._fire(Event.STOP, already_violated(self.policy, job.here).then("move the robot, and call `start`"))
             return False
         if not self._commit(job):
             return False
@@ -248,7 +249,7 @@ class Mission:
         if self.state in LATCHED:
             return RestartRecord(self.status.state, self._reason.text)
         if self.job:
-            return None if self.state is State.DONE and orderly else self._record_of(self.job)
+            return None if self.state is State.DONE and orderly else self.job.record(self.task_formula)
         interrupted = self._resumed or self._reason.cause is Cause.INTERRUPTED
         return RestartRecord(WAITING, self._reason.text, self._resumed) if interrupted else None
 
@@ -264,13 +265,8 @@ class Mission:
             text = record.text or "the last run's end is unknown; call `reset`"
             self._fire(Event.LOSE_TRACK, Reason(Cause.HISTORY_LOST, text))
 
-    def _record_of(self, job: Job) -> RestartRecord:
-        policy, order = job.monitor.policy, job.order.policy.formula[:500] if job.order else ""
-        task = f"{policy.formula[:500]} ({job.monitor.counts})"  # The logbook has little room.
-        return interruption(job.progress, task, order, policy.typed_formula == self.task_formula)
-
     def _commit(self, job: Job) -> bool:
-        if failure := self._write_ahead(self._record_of(job)):
+        if failure := self._write_ahead(job.record(self.task_formula)):
             self.report("logbook", failure)
         return not failure
 
@@ -301,7 +297,9 @@ class Mission:
         fenced = observation.labels.intersection(self.site.settings.forbidden)
         excused = self.revisions.fresh(self._robot_clock()) or self._faults.has("fence")
         if excused and (fenced or job.would_violate(observation)):
-            text = f"an edit has put the robot in or beside a forbidden region, at {self._place}. Move either"
+            text = (
+                f"an edit has put the robot in or beside a forbidden region, at {list(observation.place)}. Move either"
+            )
             return self.report("fence", Reason(Cause.ALREADY_VIOLATED, text))
         self.report("fence", None)
         if self.state not in LATCHED and job.keep_time(self._robot_clock()):
@@ -321,8 +319,7 @@ class Mission:
     def _judge(self, job: Job, fenced: bool = False) -> None:
         """Act on the job's last step."""
         if (job.step.violated or fenced) and self.site.settings.on_violation == "stop":
-            what = "missed a deadline, or a wait," if job.guide.late or job.monitor.late else "violated the task"
-            self._latch(Event.VIOLATE, Reason(Cause.VIOLATION, f"it {what} at {self._place}"))
+            self._latch(Event.VIOLATE, violation(job, job.here))
         elif job.in_doubt and self.state is State.ARMED:
             self._after_a_jump(job)
         elif job.in_doubt:
@@ -333,7 +330,7 @@ class Mission:
             self._stop(failure.then("call `start` to try again, or `skip` if it is done"))
         elif self.orders.advance(job):
             self._judge(job)
-        elif not job.performance and (reason := self._end_of(job)):
+        elif reason := end_of(job, self._lap_limit):
             self._fire(Event.STOP if reason.cause is Cause.DEAD_END else Event.FINISH, reason)
         elif self._may_move and job.go_on(self._robot_clock(), lambda: self._commit(job)):
             self._judge(job)
@@ -346,17 +343,6 @@ class Mission:
             self._judge(job)
         elif self._may_move and not job.performance:
             self._judge(job)
-
-    def _end_of(self, job: Job) -> Reason | None:
-        if job.order:
-            return self._dead_end(job.step)
-        if job.step.finished and job.monitor.violations:
-            return Reason(Cause.ENDED_WITH_VIOLATIONS, "it reached the end, but violated the task")
-        if job.step.finished:
-            return Reason(Cause.TASK_MET, "the task is met")
-        if job.monitor.laps >= self._lap_limit > 0:
-            return Reason(Cause.LAPS_DRIVEN, "its laps are driven")
-        return self._dead_end(job.step)
 
     def _after_a_jump(self, job: Job) -> None:
         """Once the pose is steady it drives on, unless the jump would gain the task something."""
@@ -375,8 +361,10 @@ class Mission:
             return
         if self.policy and self.observation and not self._continues:
             first = look_ahead(policy, policy.initial_memory, self.observation)
-            reason = self._violated_here(policy) if first.violated and not self.site.settings.soft else None
-            self.refusal = reason.text if (reason := reason or self._dead_end(first)) else ""
+            reason = (
+                already_violated(policy, self.observation) if first.violated and not self.site.settings.soft else None
+            )
+            self.refusal = reason.text if (reason := reason or dead_end(first, self.observation)) else ""
             if reason:
                 return
         if self._continues and self.job and not self.job.can_continue(policy):
@@ -394,20 +382,3 @@ class Mission:
                 self.orders.end(self.job, DROPPED, "the task was swapped")
             self.job.begin(policy, self._continues)
             self._judge(self.job)
-
-    # Reasons
-
-    @property
-    def _place(self) -> list[int]:
-        return list(self.observation.place) if self.observation else []
-
-    def _violated_here(self, policy: Policy) -> Reason:
-        text = f"{policy.formula} is already violated at {self._place}, where the robot stands"
-        return Reason(Cause.ALREADY_VIOLATED, text)
-
-    def _dead_end(self, step: Step) -> Reason | None:
-        if step.finished:
-            return None
-        if step.action is None:
-            return Reason(Cause.DEAD_END, f"no action was learned for {self._place} at this stage of the task")
-        return Reason(Cause.DEAD_END, f"the task cannot be completed from {self._place}") if step.stuck else None

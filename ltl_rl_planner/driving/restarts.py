@@ -39,6 +39,10 @@ class RestartRecord(NamedTuple):
     progress: Progress | None = None
 
 
+# An error, unlike a kill, may have come of the very letter that was a violation.
+CRASHED = RestartRecord(FAULT, "the last planner died of an error, and may have missed a violation; call `reset`")
+
+
 def interruption(progress: Progress, task: str, order: str, own_formula: bool) -> RestartRecord:
     """For a run that ends in the middle of a task, which is given in words."""
     if not own_formula:

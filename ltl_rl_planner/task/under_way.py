@@ -34,7 +34,9 @@ def order_task(site: Site, formula: str, policy: Policy, automaton_state: int) -
         return task_at(site, rules)
     except InputError as error:
         try:
-            unfenced = {name: each.model_copy(update={"forbidden": False}) for name, each in site.settings.regions.items()}
+            unfenced = {
+                name: each.model_copy(update={"forbidden": False}) for name, each in site.settings.regions.items()
+            }
             task_at(with_formula(site, formula, regions=unfenced))
         except InputError as own:
             raise InputError(str(own).removesuffix(SOFT_HINT)) from None

@@ -157,19 +157,17 @@ def test_a_violation_outlives_the_planner(graph, names, number):
 @pytest.mark.parametrize(
     ("names", "words"),
     [
-        (["planner", "labeller"], "died in the middle of F g & G !h (violations 0)"),
-        (["labeller"], "went unseen"),
+        (["planner", "labeller"], "ended in the middle of F g & G !h (violations 0)"),
+        (["labeller"], "the labeller restarted"),
     ],
     ids=["planner", "labeller"],
 )
-def test_lost_progress_needs_a_reset(graph, names, words):
+def test_a_killed_planner_or_labeller_stands_until_start_resumes(graph, names, words):
     rig = Rig(graph)
     rig.go()
     restart(rig, *names)
-    rig.says("fault", words)
-    assert not rig.command("start").success
-    assert speed(rig.velocities[-1]) == 0
-    assert rig.command("reset").success
+    rig.says("waiting", words)
+    assert rig.stands_for(0.3)
     rig.go()
 
 
@@ -249,7 +247,7 @@ def test_a_process_stuck_in_a_library_still_ends_with_its_code():
     assert subprocess.run([sys.executable, "-c", program + "ctypes.PyDLL(None).pause()"], timeout=20).returncode == 3
 
 
-def test_a_relaunch_after_an_orderly_end_says_that_the_task_begins_again(graph):
+def test_a_relaunch_after_an_orderly_end_says_how_far_the_task_had_come(graph):
     rig = Rig(graph)
     rig.go()
     status = restart(rig, *EVERY_NODE, number=signal.SIGINT)

@@ -21,7 +21,7 @@ from ...driving.mission import Mission
 from ...driving.observation import Observation
 from ...driving.orders import Order
 from ...driving.reasons import Cause
-from ...driving.restarts import DONE, FAULT, HOLDING, RUNNING, VIOLATED, WAITING
+from ...driving.restarts import CRASHED, DONE, FAULT, HOLDING, RUNNING, VIOLATED, WAITING
 from ...driving.routing import Routes
 from ...driving.validation import require_safe_settings, validate_policy
 from ...errors import InputError, blame
@@ -300,5 +300,6 @@ class Planner(TaskNode):
         if self._brake:
             self._brake.close()
         if self._logbook:
-            self._logbook.note(self._mission.restart_record(self.orderly))
+            record = self._mission.restart_record(self.orderly)
+            self._logbook.note(record if self.orderly or not (record and record.progress) else CRASHED)
             self._logbook.close()
