@@ -32,7 +32,7 @@ setup(
         "torch>=2.4",
         "tqdm>=4.60",
     ],
-    extras_require={"gym": ["gymnasium>=1.0"], "test": ["pytest"]},
+    extras_require={"gym": ["gymnasium>=1.1"], "test": ["pytest"]},
     entry_points={
         "console_scripts": [
             f"ltl-rl = {NAME}.cli:main",

@@ -26,6 +26,7 @@ LEARNERS = {
     "model_based": Entry("learning.model_based", "learn"),
     "coupled": Entry("learning.coupled", "learn"),
 }
+MODEL_FREE = "deep_q"  # It has a route of its own, which builds no model: see training/model_free.py.
 # Each is a subclass of planning.objectives.base.Objective.
 OBJECTIVES = {
     "safest": Entry("planning.objectives.safest", "Safest", counts_rounds=True),

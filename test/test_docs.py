@@ -12,7 +12,7 @@ from ltl_rl_planner.cli import main
 from ltl_rl_planner.driving.reasons import Cause
 from ltl_rl_planner.storage.validation import _keys
 from ltl_rl_planner.task.reader import PACKAGED
-from ltl_rl_planner.task.schema import Settings
+from ltl_rl_planner.task.schema import EnvironmentTask, Settings
 
 ROOT = Path(__file__).parents[1]
 
@@ -46,7 +46,7 @@ def test_the_robots_task_loads(tmp_path):
 
 
 def test_every_key_is_documented():
-    keys = set(_keys(Settings))
+    keys = {*_keys(Settings), *_keys(EnvironmentTask)}
     sections = {key.rpartition(".")[0].removesuffix(".NAME") for key in keys}
     assert (
         set(re.findall(r"^\| `([\w.]+)` \|", (ROOT / "docs/task-file.md").read_text(), re.MULTILINE)) == keys - sections

@@ -4,6 +4,7 @@ import math
 
 from ..logic.conjuncts import in_turn
 from ..planning.objectives import find_objective
+from .rollouts import RolloutVerdict
 from .verdict import Verdict
 
 _CERTAIN = 1 - 1e-9
@@ -29,9 +30,17 @@ _ENDLESS = {
 }
 
 
-def describe(verdict: Verdict) -> str:
-    rows = [f"{label:<44}{own:>11}{best:>15}{bound:>17}".rstrip() for label, own, best, bound in table(verdict)]
-    return "\n".join([*headline(verdict), *rows, *remarks(verdict)])
+def describe(verdict: Verdict | RolloutVerdict) -> str:
+    opening, figures, closing = in_words(verdict)
+    rows = [f"{label:<44}{own:>11}{best:>15}{bound:>17}".rstrip() for label, own, best, bound in figures]
+    return "\n".join([*opening, *rows, *closing])
+
+
+def in_words(verdict: Verdict | RolloutVerdict) -> tuple[list[str], list[list[str]], list[str]]:
+    """Its headline, its table and its remarks."""
+    if isinstance(verdict, RolloutVerdict):
+        return verdict.headline(), verdict.table(), verdict.remarks()
+    return headline(verdict), table(verdict), remarks(verdict)
 
 
 def headline(verdict: Verdict) -> list[str]:

@@ -66,7 +66,7 @@ def train(arguments: argparse.Namespace) -> int:
     experience = Experience.load(arguments.experience, task.world) if arguments.experience else None
     with claim_folder(arguments.out):
         print(f"Formula: {task.formula}", flush=True)
-        with _resumable(arguments.out), progress_bars() as progress, blame(arguments.task):
+        with resumable(arguments.out), progress_bars() as progress, blame(arguments.task):
             tell = partial(print, flush=True)
             result = pipeline.train(task, experience, progress=progress, checkpoints=arguments.out, tell=tell)
         result.save(arguments.out)
@@ -88,7 +88,7 @@ def sweep(arguments: argparse.Namespace) -> int:
     seeds = [{"training.seed": seed} for seed in arguments.seeds] or [{}]
     tasks = [_task(arguments, formula | seed) for formula in formulas for seed in seeds]
     experience = Experience.load(arguments.experience, tasks[0].world) if arguments.experience else None
-    with claim_folder(arguments.out), _resumable(arguments.out):
+    with claim_folder(arguments.out), resumable(arguments.out):
         swept = batch.sweep(tasks, experience, arguments.jobs or -1, arguments.out)
     for folder, summary, description in swept:
         print(f"{folder}: seed {summary['seed']}, {summary['formula']}\n{description}\n")
@@ -96,7 +96,7 @@ def sweep(arguments: argparse.Namespace) -> int:
 
 
 @contextmanager
-def _resumable(folder: Path) -> Iterator[None]:
+def resumable(folder: Path) -> Iterator[None]:
     """SIGTERM acts as Ctrl-C, so that no worker is left behind."""
     from ..training.checkpoint import UNFINISHED
 
@@ -116,7 +116,7 @@ def evaluate(arguments: argparse.Namespace) -> int:
     from ..analysis import verdict, wording
     from ..policy.table import Policy
 
-    task, policy = _task(arguments), Policy.load(arguments.policy)
+    task, policy = _task(arguments), Policy.load_table(arguments.policy)
     with blame(arguments.policy):
         result = verdict.evaluate(task, policy)
     print(json.dumps(asdict(result), indent=2) if arguments.json else wording.describe(result))
@@ -159,7 +159,7 @@ def export(arguments: argparse.Namespace) -> int:
         raise InputError("--chain and --policy go together")
     task = task_at(site := _site(arguments))
     if arguments.chain:
-        policy = Policy.load(arguments.policy)
+        policy = Policy.load_table(arguments.policy)
         with blame(arguments.policy):
             model = chain_model(task, policy)
         write_atomically(arguments.chain, model.encode())

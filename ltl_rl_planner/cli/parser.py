@@ -15,7 +15,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
     collect_garbage_rarely()
     try:
-        code = arguments.command(arguments)
+        code = _run(arguments)
         sys.stdout.flush()
         return code
     except BrokenPipeError:  # As under `| head`. Python would complain again when it flushes at exit.
@@ -29,6 +29,20 @@ def main(argv: Sequence[str] | None = None) -> int:
         return BAD_INPUT
     except KeyboardInterrupt:
         return 130
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    try:
+        return arguments.command(arguments)
+    except InputError as error:
+        from ..task.reader import NamesAnEnvironment
+
+        if not isinstance(error, NamesAnEnvironment) or arguments.command not in (check, train, evaluate):
+            raise
+        task = error.task
+    from . import environment_commands
+
+    return getattr(environment_commands, arguments.command.__name__)(task, arguments)
 
 
 def _parser() -> argparse.ArgumentParser:

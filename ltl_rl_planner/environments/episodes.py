@@ -18,10 +18,10 @@ _PATIENCE = 4  # Steps allowed for each try that was asked for.
 class Transition(NamedTuple):
     """One step of an environment, for a transition label to judge."""
 
-    state: int
-    action: int
+    state: Any  # The observation.
+    action: Any
     reward: float
-    next_state: int
+    next_state: Any
     info: dict[str, Any]
 
 

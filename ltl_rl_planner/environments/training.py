@@ -2,50 +2,76 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any
 
 import gymnasium
 import numpy as np
+from gymnasium.spaces import Discrete
 
 from ..analysis.metrics import timely_probability
 from ..errors import InputError
+from ..progress import Progress
+from ..registry import MODEL_FREE
 from ..storage.validation import validate
 from ..task.mdp import labelled_world
 from ..task.schema import MAX_SIGNALS, LearningSettings
 from ..task.task import Task, task_in
 from ..training.pipeline import train
-from ..training.result import Result
+from ..training.result import NetworkResult, Result
 from ..world.encoding import StateEncoding
 from ..world.experience import Experience
+from ..world.replay import Replay
+from .deep_training import STEP_BUDGET, train_network
 from .episodes import Episodes, EpisodeSampler, Transition
-
-STEP_BUDGET = 1_000_000
+from .stream import EnvStream
 
 
 def train_on_env(
-    env: gymnasium.Env,
-    labelling: Callable[[int], Collection[str]],
+    env: gymnasium.Env | gymnasium.vector.VectorEnv,
+    labelling: Callable[[Any], Collection[str]],
     formula: str = "",
     *,
     transition_labels: Mapping[str, Callable[[Transition], bool]] | None = None,
+    experience: Replay | str | Path | None = None,
+    checkpoints: str | Path | None = None,
+    progress: Progress = lambda stage, fraction: None,
+    tell: Callable[[str], object] = lambda note: None,
     **settings: Any,
-) -> Result:
-    """Learn a policy for an environment with discrete states and actions. It does not seek the rewards.
+) -> Result | NetworkResult:
+    """Learn a policy for an environment, through `reset` and `step`. It does not seek the rewards.
 
-    `labelling` gives the labels of a state. Each of `transition_labels` holds just after a step that it is true of.
-    A state in which an episode terminates is taken to last for ever. The settings are those of `mdp_task`.
-    The verdict is an estimate, over the states that `reset` gives.
+    `labelling` gives the labels of an observation. Each of `transition_labels` holds just after a step that it is true
+    of. A state in which an episode terminates is taken to last for ever. The settings are those of `mdp_task`.
+    The learner is `deep_q`, unless both spaces are `Discrete`. It takes the `experience` of an earlier training, and
+    `checkpoints`, `progress` and `tell` as `train` does.
     """
-    sizes = []
-    for space in env.observation_space, env.action_space:
-        if not isinstance(space, gymnasium.spaces.Discrete) or space.start != 0:
-            raise InputError(f"the environment's spaces must be Discrete and start at 0, but one is {space}")
-        sizes.append(int(space.n))
-    (observations, actions), events = sizes, dict(transition_labels or {})
+    training, events = {"sample_budget": STEP_BUDGET, **settings.pop("training", {})}, dict(transition_labels or {})
+    checked = validate(LearningSettings, {"formula": formula, "training": training, **settings})
+    finite = all(isinstance(each, Discrete) and each.start == 0 for each in (env.observation_space, env.action_space))
+    if checked.learner == MODEL_FREE or (checked.learner == "auto" and not finite):
+        replay = Replay.load(experience) if isinstance(experience, str | Path) else experience
+        return train_network(EnvStream(env, labelling, events), checked, replay, progress, checkpoints, tell)
+    if not finite or not isinstance(env, gymnasium.Env):
+        raise InputError(
+            f"learner: `{checked.learner}` needs spaces that are Discrete and start at 0. Use `{MODEL_FREE}`"
+        )
+    if experience is not None or checkpoints is not None:
+        raise InputError(f'on an environment, only learner="{MODEL_FREE}" takes `experience` and `checkpoints`')
+    return _train_on_counts(env, labelling, events, checked, progress)
+
+
+def _train_on_counts(
+    env: Any,
+    labelling: Callable[[int], Collection[str]],
+    events: Mapping[str, Callable[[Transition], bool]],
+    checked: LearningSettings,
+    progress: Progress,
+) -> Result:
+    """The verdict is an estimate, over the states that `reset` gives."""
+    observations, actions = int(env.observation_space.n), int(env.action_space.n)
     if len(events) > MAX_SIGNALS:
         raise InputError(f"transition_labels: there are {len(events)}, and the limit is {MAX_SIGNALS}")
-    training = {"sample_budget": STEP_BUDGET, **settings.pop("training", {})}
-    checked = validate(LearningSettings, {"formula": formula, "training": training, **settings})
 
     # A policy reads the transition labels as signals. Training needs them in the cell, since actions affect them.
     encoding, action_names = StateEncoding(tuple(events)), list(map(str, range(actions)))
@@ -60,7 +86,7 @@ def train_on_env(
         episodes, world.states, actions, checked.training.seed, checked.training.sample_budget or STEP_BUDGET
     )
     result = _with_time_limit(
-        train(task := task_in(with_start, None, checked), sampler=sampler), task, episodes.time_limit
+        train(task := task_in(with_start, None, checked), sampler=sampler, progress=progress), task, episodes.time_limit
     )
 
     seen, policy = result.experience, result.policy

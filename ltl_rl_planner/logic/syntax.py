@@ -100,3 +100,16 @@ def _proposition(word: str, names: Collection[str]) -> str:
     if word.lower() in _IN_WORDS:
         raise InputError(f"'{word}' is not an operator. Write {_IN_WORDS[word.lower()]}")
     raise InputError(f"nothing in the world is labelled '{word}'. {suggest(word, names)}")
+
+
+def words_in(formula: str, known: Collection[str]) -> set[str]:
+    """The known names, and each word of the formula that is neither an operator nor one against a known name."""
+    words = {
+        token.strip('"')
+        for token in _TOKEN.findall(formula[: MAX_FORMULA_LENGTH + 1])
+        if re.match(r'[^\W\d]|".', token)
+    }
+    operators = {
+        word for word in words if _UNARY.fullmatch(word) or word in _BINARY or word.lower() in {*_CONSTANTS, *_IN_WORDS}
+    }
+    return {*known, *(word for word in words - operators if word.lstrip("FGX") not in known)}

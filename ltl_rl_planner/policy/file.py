@@ -1,13 +1,12 @@
 """A policy's file: its format, and the checks that a damaged one cannot pass."""
 
 from dataclasses import fields
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..logic.automaton import Automaton
-from ..storage.archive import pack, require_below, require_shape, unpack
+from ..storage.archive import pack, require_below, require_shape
 from ..world.acts import Act
 from ..world.grid import Grid
 from ..world.world import GridWorld, World
@@ -15,6 +14,23 @@ from .table import Policy
 
 FORMAT_VERSION = 2
 _AUTOMATON_ARRAYS = [item.name for item in fields(Automaton) if item.type is np.ndarray]
+
+
+def automaton_arrays(automaton: Automaton) -> dict[str, np.ndarray]:
+    return {name: getattr(automaton, name) for name in _AUTOMATON_ARRAYS}
+
+
+def automaton_in(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Automaton:
+    automaton = Automaton(
+        tuple(header["propositions"]), header["initial"], *(arrays[name] for name in _AUTOMATON_ARRAYS)
+    )
+    for name in "good", "bad":
+        require_shape(arrays[name], len(automaton.good), automaton.states)
+    for name in "deadlock", "recurrent", "lap":
+        require_shape(arrays[name], automaton.states)
+    require_shape(automaton.edges, len(automaton.edges), 4)
+    require_below(np.append(automaton.edges[:, [0, 3]], automaton.initial), automaton.states)
+    return automaton
 
 
 def encode(policy: Policy) -> bytes:
@@ -36,10 +52,10 @@ def encode(policy: Policy) -> bytes:
         "region_names": list(world.regions),
         "signals": world.signals,
     }
-    arrays = {name: getattr(automaton, name) for name in _AUTOMATON_ARRAYS}
+    arrays = automaton_arrays(automaton)
     arrays |= {"actions": policy.actions, "finished": policy.finished, "stuck": policy.stuck}
     arrays["regions"] = np.array(list(world.regions.values()), bool).reshape(-1, world.cells)
-    if world.grid is not None:
+    if isinstance(world, GridWorld):
         header |= {"cell_size": world.grid.cell_size, "origin": world.grid.origin}
         header |= {"step_seconds": world.step_seconds, "doors": list(world.doors)}
         header["acts"] = [[act.name, *act[2:]] for act in world.acts]
@@ -49,61 +65,49 @@ def encode(policy: Policy) -> bytes:
     return pack("policy", FORMAT_VERSION, header, arrays)
 
 
-def decode(source: bytes | Path) -> Policy:
-    with unpack(source, "policy", FORMAT_VERSION) as (header, arrays):
-        if header["version"] == 1:  # Each step into G was a lap, and Spot chose the order.
-            arrays["lap"], header["order"] = np.logical_or.reduce(arrays["good"]), None
-        regions = dict(zip(header["region_names"], arrays["regions"], strict=True))
-        parts = header["cells"], tuple(header["action_names"]), header["start"], regions, tuple(header["signals"])
-        world = World(*parts)
-        if "origin" in header:
-            grid = Grid(arrays["free"], header["cell_size"], tuple(header["origin"]))
-            world = GridWorld(
-                *parts,
-                aims=arrays["aims"],
-                grid=grid,
-                acts=tuple(
-                    Act(name, arrays[f"act{at}"], *rest) for at, (name, *rest) in enumerate(header.get("acts", ()))
-                ),
-                doors={name: arrays[f"door{at}"] for at, name in enumerate(header.get("doors", ()))},
-                pace=arrays.get("pace"),
-                step_seconds=float(header.get("step_seconds", 0)),
-            )
-        automaton = Automaton(
-            tuple(header["propositions"]),
-            header["initial"],
-            *(arrays[name] for name in _AUTOMATON_ARRAYS),
+def decode(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Policy:
+    """Within `unpack`."""
+    if header["version"] == 1:  # Each step into G was a lap, and Spot chose the order.
+        arrays["lap"], header["order"] = np.logical_or.reduce(arrays["good"]), None
+    regions = dict(zip(header["region_names"], arrays["regions"], strict=True))
+    parts = header["cells"], tuple(header["action_names"]), header["start"], regions, tuple(header["signals"])
+    world = World(*parts)
+    if "origin" in header:
+        grid = Grid(arrays["free"], header["cell_size"], tuple(header["origin"]))
+        world = GridWorld(
+            *parts,
+            aims=arrays["aims"],
+            grid=grid,
+            acts=tuple(Act(name, arrays[f"act{at}"], *rest) for at, (name, *rest) in enumerate(header.get("acts", ()))),
+            doors={name: arrays[f"door{at}"] for at, name in enumerate(header.get("doors", ()))},
+            pace=arrays.get("pace"),
+            step_seconds=float(header.get("step_seconds", 0)),
         )
-        _require_fit(arrays, world, automaton)
-        return Policy(
-            header["formula"],
-            header["typed_formula"],
-            header["task_fingerprint"],
-            header["site_fingerprint"],
-            world,
-            automaton,
-            actions=arrays["actions"],
-            finished=arrays["finished"],
-            stuck=arrays["stuck"],
-            objective=header["objective"],
-            settings_fingerprint=header["settings_fingerprint"],
-            shortfall=tuple(header["shortfall"]),
-            order=header["order"] and (tuple(header["order"][0]), tuple(header["order"][1])),
-        )
+    automaton = automaton_in(header, arrays)
+    _require_fit(arrays, world, automaton)
+    return Policy(
+        header["formula"],
+        header["typed_formula"],
+        header["task_fingerprint"],
+        header["site_fingerprint"],
+        world,
+        automaton,
+        actions=arrays["actions"],
+        finished=arrays["finished"],
+        stuck=arrays["stuck"],
+        objective=header["objective"],
+        settings_fingerprint=header["settings_fingerprint"],
+        shortfall=tuple(header["shortfall"]),
+        order=header["order"] and (tuple(header["order"][0]), tuple(header["order"][1])),
+    )
 
 
 def _require_fit(arrays: dict[str, np.ndarray], world: World, automaton: Automaton) -> None:
     """No table of a file or a message may point outside another."""
     for name in "actions", "finished", "stuck":
         require_shape(arrays[name], world.states, automaton.states)
-    for name in "good", "bad":
-        require_shape(arrays[name], len(automaton.good), automaton.states)
-    for name in "deadlock", "recurrent", "lap":
-        require_shape(arrays[name], automaton.states)
-    require_shape(automaton.edges, len(automaton.edges), 4)
     require_shape(arrays["regions"], len(world.regions), world.cells)
     require_below(arrays["actions"], len(world.choices), lowest=-1)
-    require_below(np.append(automaton.edges[:, [0, 3]], automaton.initial), automaton.states)
     for cells in world.paces, *world.doors.values(), *(act.cells for act in world.acts):
         require_shape(cells, world.cells)
     if world.grid:

@@ -4,24 +4,28 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from ..errors import InputError, blame
 from ..logic.automaton import Automaton, Outcome, check_rabin
+from ..storage.archive import unpack
 from ..storage.files import write_atomically
 from ..world.world import World
 
+if TYPE_CHECKING:
+    from .network import NetworkPolicy
+
 
 class Action(NamedTuple):
-    value: int
+    value: Any  # An index, or for a network what its environment's `step` takes.
     name: str
 
 
 class Step(NamedTuple):
     action: Action | None  # None where nothing was learned.
-    memory: int  # The automaton's state. After a violation, the state to go on from.
+    memory: Any  # For a table, the automaton's state. After a violation, the state to go on from.
     violated: bool
     accepted: bool  # A lap ended here, or the task is met.
     finished: bool  # The task is met, and standing here keeps it so.
@@ -123,14 +127,23 @@ class Policy:
         return encode(self)
 
     @staticmethod
-    def load(path: str | Path) -> "Policy":
-        from .file import decode
+    def load(path: str | Path) -> "Policy | NetworkPolicy":
+        from . import file, network_file
 
-        with blame(path):
-            return decode(Path(path))
+        with blame(path), unpack(Path(path), "policy", network_file.FORMAT_VERSION) as (header, arrays):
+            return (network_file if "spaces" in header else file).decode(header, arrays)
+
+    @staticmethod
+    def load_table(path: str | Path) -> "Policy":
+        if not isinstance(policy := Policy.load(path), Policy):
+            raise InputError(
+                f"{path}: the policy belongs to another task: it is a network, for a Gymnasium environment"
+            )
+        return policy
 
     @staticmethod
     def from_bytes(content: bytes) -> "Policy":
-        from .file import decode
+        from .file import FORMAT_VERSION, decode
 
-        return decode(content)
+        with unpack(content, "policy", FORMAT_VERSION) as (header, arrays):
+            return decode(header, arrays)

@@ -24,5 +24,35 @@ def learning_curve(objective: Objective, snapshots: list[Snapshot]) -> list[Curv
     return points
 
 
-def to_csv(curve: list[CurvePoint]) -> str:
-    return "passes,seconds,cost\n" + "".join(f"{each.passes:g},{each.seconds:.4f},{each.cost:.6g}\n" for each in curve)
+class Check(NamedTuple):
+    """A point of `deep_q`'s curve."""
+
+    updates: int
+    seconds: float
+    samples: int
+    discount: float
+    satisfied: float  # The share of the check's episodes.
+    violated: float
+
+
+Curve = list[CurvePoint] | list[Check]
+
+
+def to_csv(curve: Curve) -> str:
+    names = Check._fields if curve and isinstance(curve[0], Check) else CurvePoint._fields[:3]
+    return "".join(
+        ",".join(row) + "\n" for row in [names, *([f"{value:.8g}" for value in each[: len(names)]] for each in curve)]
+    )
+
+
+class Plot(NamedTuple):
+    x_label: str
+    y_label: str
+    points: list[tuple[float, float]]
+
+
+def plot_of(curve: Curve) -> Plot:
+    points = [(each.updates, each.satisfied) if isinstance(each, Check) else (each.passes, each.cost) for each in curve]
+    if curve and isinstance(curve[0], Check):
+        return Plot("Updates", "Share of episodes with the task done", points)
+    return Plot("Passes over the samples", "Cost of the greedy policy", points)

@@ -8,11 +8,11 @@ import numpy as np
 
 from ..analysis.verdict import Verdict
 from ..analysis.wording import headline, remarks, table
-from .curve import CurvePoint
+from .curve import Curve, plot_of
 from .scene import RISK_DECADES, Scene
 
 
-def render(scene: Scene, verdict: Verdict, curve: list[CurvePoint], training: str) -> str:
+def render(scene: Scene, verdict: Verdict, curve: Curve, training: str) -> str:
     world, grid = scene.world, scene.world.grid
     data = {
         "shape": grid.free.shape,
@@ -22,7 +22,7 @@ def render(scene: Scene, verdict: Verdict, curve: list[CurvePoint], training: st
         "views": [{"actions": _packed(view.actions), "risk": _packed(_decibels(view.risk))} for view in scene.views],
         "decades": RISK_DECADES,
         "run": scene.run,
-        "curve": [[each.passes, each.cost] for each in curve],
+        "curve": plot_of(curve).points,
     }
     template = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined).from_string(
         Path(__file__).with_name("report.html").read_text("utf-8")

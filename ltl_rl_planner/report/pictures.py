@@ -14,21 +14,21 @@ from PIL import Image
 
 from ..storage.files import write_atomically
 from ..world.grid import MOVES
-from .curve import CurvePoint
+from .curve import Curve, plot_of
 from .scene import RISK_DECADES, Scene, View
 
 _BLUE, _WALL = "#1a5fb4", (0.4, 0.4, 0.4)
 _MOST_PANELS, _MOST_FRAMES = 12, 120
 
 
-def write_pictures(scene: Scene, curve: list[CurvePoint], folder: Path, suffix: str) -> None:
+def write_pictures(scene: Scene, curve: Curve, folder: Path, suffix: str) -> None:
     metrics = {"world": world_figure, "policy": policy_figure, "risk": risk_figure, "automaton": automaton_figure}
     for name, draw in metrics.items():
         save(draw(scene), folder / f"{name}.{suffix}")
     if curve:
         figure = Figure((6, 3.2), layout="constrained")
-        axes = figure.subplots(subplot_kw={"xlabel": "passes", "ylabel": "the greedy policy's cost"})
-        axes.plot([each.passes for each in curve], [each.cost for each in curve], color=_BLUE)
+        x_label, y_label, points = plot_of(curve)
+        figure.subplots(subplot_kw={"xlabel": x_label, "ylabel": y_label}).plot(*np.transpose(points), color=_BLUE)
         save(figure, folder / f"curve.{suffix}")
     write_atomically(folder / "run.gif", run_gif(scene))
 

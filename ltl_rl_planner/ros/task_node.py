@@ -53,7 +53,7 @@ class TaskNode(Node):
         self._recipient = Recipient(self.get_namespace(), self.get_name(), self.simulated)
         self.site = load_site(options.files, self.overrides, self._recipient)
         if options.policy and self.site.floor:
-            self.site = self.site.for_policy(Policy.load(options.policy))
+            self.site = self.site.for_policy(Policy.load_table(options.policy))
         self.grid, settings = self.site.world.grid, self.site.settings
         self.settings, self.file_site, self._changes = settings, self.site, "{}"
         self.pace = settings.base.speedup if options.mode == "wheels" else 1.0  # Of the robot's time.

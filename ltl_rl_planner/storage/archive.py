@@ -31,12 +31,14 @@ def pack(kind: str, version: int, header: Mapping[str, Any], arrays: Mapping[str
 
 
 @contextmanager
-def unpack(source: bytes | Path, kind: str, version: int) -> Iterator[tuple[dict[str, Any], dict[str, np.ndarray]]]:
+def unpack(
+    source: bytes | Path, kind: str, version: int, most_growth: int = MAX_GROWTH
+) -> Iterator[tuple[dict[str, Any], dict[str, np.ndarray]]]:
     """Yield the header and the arrays. A fault met in using them is reported as damage to the file."""
     try:
         with zipfile.ZipFile(io.BytesIO(source) if isinstance(source, bytes) else source) as archive:
-            if sum(member.file_size - member.compress_size for member in archive.infolist()) > MAX_GROWTH:
-                raise InputError(f"unpacking would enlarge it by more than the limit of {MAX_GROWTH // 2**30} GB")
+            if sum(member.file_size - member.compress_size for member in archive.infolist()) > most_growth:
+                raise InputError(f"unpacking would enlarge it by more than the limit of {most_growth // 2**30} GB")
             arrays = {
                 name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name), allow_pickle=False)
                 for name in archive.namelist()

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import InputError, blame
-from ..registry import LEARNERS, OBJECTIVES
+from ..registry import LEARNERS, MODEL_FREE, OBJECTIVES
 from ..storage.paths import expand
 
 BAD_INPUT, FALLS_SHORT = 2, 3  # Exit codes.
@@ -19,7 +19,7 @@ class Option(NamedTuple):
 TASK_OPTIONS = {
     "formula": Option("formula", "a formula, in place of the task's"),
     "objective": Option("objective", " or ".join(OBJECTIVES)),
-    "learner": Option("learner", f"auto, or one of {', '.join(LEARNERS)}"),
+    "learner": Option("learner", f"auto, or one of {', '.join([*LEARNERS, MODEL_FREE])}"),
     "seed": Option("training.seed", "the seed of the simulator and the learner"),
     "device": Option("training.device", "auto, cpu or cuda"),
     "slip_from": Option("world.slip_from", "a robot's recorded moves, to estimate the world's slip from"),

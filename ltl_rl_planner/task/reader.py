@@ -9,9 +9,15 @@ from ..storage.paths import PACKAGE, expand
 from ..storage.validation import validate
 from ..storage.yaml_text import read_bounded
 from .params_file import FILE_KEYS, Recipient, overridden, read_parameters
-from .schema import LearningSettings, Settings
+from .schema import EnvironmentTask, LearningSettings, Settings
 
 PACKAGED = PACKAGE / "config"
+
+
+class NamesAnEnvironment(InputError):
+    def __init__(self, task: EnvironmentTask) -> None:
+        super().__init__("it names a Gymnasium environment, which only `ltl-rl check`, `train` and `evaluate` take")
+        self.task = task
 
 
 def find_task(name: str | Path) -> Path:
@@ -36,7 +42,9 @@ def read_settings(
             key: str(expand(value)) if value and isinstance(value, str) and FILE_KEYS.fullmatch(key) else value
             for key, value in overrides.items()
         }
-        return validate(Settings, nest(overridden(values, changes))), skipped
+        if "environment" in (tree := nest(overridden(values, changes))):
+            raise NamesAnEnvironment(validate(EnvironmentTask, tree))
+        return validate(Settings, tree), skipped
 
 
 def nest(values: Mapping[str, Any]) -> dict[str, Any]:

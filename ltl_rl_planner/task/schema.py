@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from ..registry import LEARNERS, OBJECTIVES
+from ..registry import LEARNERS, MODEL_FREE, OBJECTIVES
 from .values import (
     AnyCase,
     Count,
@@ -198,6 +198,7 @@ class TrainingSettings(Section):
     device: Annotated[str, AnyCase] = "auto"
     sample_budget: Count | None = None
     max_passes: Count = 10_000
+    max_updates: Count | None = None
     hidden_units: tuple[Units, Units] = (400, 300)
     target_backups: Annotated[int, Field(ge=1, le=10**6)] | None = None
     printed: PrintedSettings = Field(default_factory=PrintedSettings)
@@ -256,7 +257,7 @@ class LearningSettings(Section):
     formula: str = ""
     automaton: str = ""
     objective: Annotated[str, AnyCase, one_of(OBJECTIVES)] = "safest"
-    learner: Annotated[str, AnyCase, one_of(["auto", *LEARNERS])] = "auto"
+    learner: Annotated[str, AnyCase, one_of(["auto", *LEARNERS, MODEL_FREE])] = "auto"
     violation_price: Annotated[float, Field(ge=1, le=1e6)] = 10_000.0
     soft: bool = False
     rewards: RewardSettings = Field(default_factory=RewardSettings)
@@ -310,3 +311,15 @@ class Settings(LearningSettings):
     @property
     def _on_a_map(self) -> bool:
         return bool(self.world.map)
+
+
+class EnvironmentSettings(Section):
+    id: Annotated[str, Field(min_length=1)]
+    max_episode_steps: Annotated[int, Field(ge=1, le=10**6)] | None = None
+    labels: dict[Name, str]
+
+
+class EnvironmentTask(LearningSettings):
+    """A task file with an `environment` in place of a `world`."""
+
+    environment: EnvironmentSettings

@@ -19,7 +19,7 @@ from ..planning.prices import Prices, Rewards
 from ..planning.product import Product, build_product, require_room
 from ..planning.space import ProductSpace, build_space
 from ..policy.table import Policy
-from ..registry import OBJECTIVES
+from ..registry import MODEL_FREE, OBJECTIVES
 from ..world.dynamics import Dynamics
 from ..world.slip import count_outcomes
 from ..world.world import World, fingerprint
@@ -142,6 +142,8 @@ class Task:
     def shaping_settings(self) -> dict[str, Any]:
         shaping = self.settings.model_dump(include={"objective", "learner", "rewards", "training"})
         del shaping["training"]["device"]
+        if self.settings.chosen_learner != MODEL_FREE:
+            del shaping["training"]["max_updates"]
         return shaping | {"learner": self.settings.chosen_learner}
 
     def require_own(self, policy: Policy) -> None:

@@ -13,6 +13,7 @@ from ..storage.archive import pack, unpack, version_of
 from ..storage.files import remove_abandoned_drafts, write_atomically
 from ..task.task import Task
 from ..world.experience import Experience
+from ..world.replay import MOST_GROWTH, Replay
 from ..world.world import fingerprint
 
 WEIGHTS_VERSION, FORMAT_VERSION = 1, 2  # Of a finished network's file, and of an unfinished training's.
@@ -41,22 +42,54 @@ def remove_unfinished(folder: Path, training: str) -> None:
         remove_abandoned_drafts(folder, "checkpoint*.npz")
 
 
-class Checkpointer:
+class _Saver:
+    def __init__(self, folder: str | Path | None, training: str) -> None:
+        self.training, self._path = training, None if folder is None else Path(folder) / UNFINISHED.format(training)
+        self._due = time.monotonic() + PERIOD
+
+    def _save_if_due(self, content: Callable[[], bytes]) -> None:
+        if self._path is None or (began := time.monotonic()) < self._due:
+            return
+        with suppress(InputError):  # The training is still of use. Saving its result reports the disk's fault.
+            write_atomically(self._path, content())
+        self._due = began + max(PERIOD, (time.monotonic() - began) / _SHARE)
+
+
+class ReplayCheckpointer(_Saver):
+    """For `deep_q`: its buffer, its schedule and its networks."""
+
+    _KIND, _VERSION = "checkpoint of deep_q", 1
+
+    def __init__(self, folder: str | Path | None, training: str) -> None:
+        super().__init__(folder, training)
+        self.resumed: tuple[Replay, dict, State] | None = None
+        self.note = ""
+        if self._path and self._path.exists():
+            try:
+                with blame(self._path), unpack(self._path, self._KIND, self._VERSION, MOST_GROWTH) as (header, arrays):
+                    self.resumed = Replay.of(header, arrays), header, arrays
+                    self.note = f"Resuming from {self._path}, at {header['schedule']['updates']:,} updates."
+            except InputError as error:
+                self.resumed, self.note = None, f"Beginning afresh: {error}."
+
+    def keep(self, replay: Replay, header: dict, state: Callable[[], State]) -> None:
+        self._save_if_due(lambda: pack(self._KIND, self._VERSION, replay.header() | header, replay.arrays() | state()))
+
+
+class Checkpointer(_Saver):
     """Holds a training's samples and its learner's state, and saves them in a folder now and then.
 
     It starts from those of the same training, if the folder has them. With no folder it saves nothing.
     """
 
     def __init__(self, folder: str | Path | None, task: Task, given: Experience | None, samples: bool) -> None:
-        self._task, self.training = task, training_fingerprint(task, given, samples)
-        self._inputs = given, samples
-        self._path = None if folder is None else Path(folder) / UNFINISHED.format(self.training)
+        super().__init__(folder, training_fingerprint(task, given, samples))
+        self._task, self._inputs = task, (given, samples)
         self.experience = given or Experience()
         self.sampled = False  # Whether the sampling is over.
         self.state: State = {}
         self.order: Sequence[Sequence[str]] = ()  # Of the goals, once it is chosen. The learner's state depends on it.
         self.note = self._resume(self._path) if self._path else ""  # What became of a checkpoint in the folder.
-        self._due = time.monotonic() + PERIOD
 
     def _resume(self, path: Path) -> str:
         others = sorted(path.parent.glob(UNFINISHED.format("*")))
@@ -96,16 +129,12 @@ class Checkpointer:
 
     def keep_experience(self, experience: Experience) -> None:
         self.experience = experience
-        self._save_if_due(dict)
+        self._keep(dict)
 
     def keep_state(self, state: Callable[[], State]) -> None:
         self.sampled = True
-        self._save_if_due(state)
+        self._keep(state)
 
-    def _save_if_due(self, state: Callable[[], State]) -> None:
-        if self._path is None or (began := time.monotonic()) < self._due:
-            return
+    def _keep(self, state: Callable[[], State]) -> None:
         header = {"training": self.training, "sampled": self.sampled, "order": self.order}
-        with suppress(InputError):  # The training is still of use. Saving its result reports the disk's fault.
-            write_atomically(self._path, pack("checkpoint", FORMAT_VERSION, header, self.experience.arrays() | state()))
-        self._due = began + max(PERIOD, (time.monotonic() - began) / _SHARE)
+        self._save_if_due(lambda: pack("checkpoint", FORMAT_VERSION, header, self.experience.arrays() | state()))

@@ -14,9 +14,9 @@ from ..errors import InputError
 from ..learning.greedy import greedy
 from ..learning.learner import Learned, Learner, TrainingCallbacks, find_learner
 from ..planning.objectives import find_objective, plan
-from ..planning.objectives.base import Objective, Plan
-from ..policy.table import Policy
+from ..planning.objectives.base import Plan
 from ..progress import Jobs, Progress, stage
+from ..registry import MODEL_FREE
 from ..report.curve import learning_curve
 from ..report.scene import build_scene
 from ..sampling.exploration import Explorer, Sampler
@@ -25,7 +25,7 @@ from ..task.task import Task, load_task
 from ..world.experience import Experience
 from ..world.simulator import Simulator
 from .checkpoint import Checkpointer
-from .result import Result
+from .result import Result, summary_of, table_policy
 from .support import thin_cells, unsupported
 
 TRIES_BUDGET = 1_000_000  # For each state-action, on average, unless the task sets a budget. It is rarely reached.
@@ -51,6 +51,10 @@ def train(
     `tell` hears, at the start, what became of a checkpoint that was there.
     """
     task = task if isinstance(task, Task) else load_task(task)
+    if task.settings.chosen_learner == MODEL_FREE:
+        from .deep_grid import train_on_grid
+
+        return train_on_grid(task, experience, sampler, progress, checkpoints, tell)
     learner, started = find_learner(task.settings), time.perf_counter()
     samples_motion = sampler is not None or experience is None
     checkpointer = Checkpointer(checkpoints, task, experience, samples_motion)
@@ -65,7 +69,9 @@ def train(
             evidence = explorer.settle(partial(_plan, task), task.settings.training.seed)
         learned = _learn(task, learner, evidence.plan, checkpointer, progress)
         actions, tie_breaking_share = greedy(evidence.plan.objective, learned.costs)
-        policy = _policy(task, evidence.plan.objective, actions)
+        objective = evidence.plan.objective
+        policy = table_policy(task, objective.name, objective.product_policy(actions), objective.stuck)
+        del objective
         seconds, sampled = time.perf_counter() - started, evidence.experience
 
         with stage(progress, "judging", _SOLVES * task.space.size / 2):
@@ -84,14 +90,8 @@ def train(
     verdict = replace(verdict, shortfall=verdict.shortfall or doubts)
     policy = replace(policy, shortfall=verdict.shortfall)
 
-    summary = {
-        "formula": task.formula,
-        "objective": policy.objective,
-        "learner": task.settings.chosen_learner,
-        "seed": task.settings.training.seed,
+    summary = summary_of(task.formula, task.settings, seconds, checkpointer.training) | {
         "samples": sampled.samples - (experience.samples if experience else 0),
-        "train_seconds": seconds,
-        "training_fingerprint": checkpointer.training,
         "checkpoint": checkpointer.note,
         "tie_breaking_share": tie_breaking_share,
         **learned.notes,
@@ -143,22 +143,4 @@ def _learn(task: Task, learner: Learner, plan: Plan, checkpointer: Checkpointer,
         return Learned(plan.objective.mdp.mean_reward)
     return learner(
         plan, task.settings.training, TrainingCallbacks(progress, checkpointer.state, checkpointer.keep_state)
-    )
-
-
-def _policy(task: Task, objective: Objective, actions: np.ndarray) -> Policy:
-    space = task.space
-    return Policy(
-        task.formula,
-        task.typed_formula,
-        task.fingerprint,
-        task.site_fingerprint,
-        space.world.base,
-        task.automaton,
-        actions=space.table(objective.product_policy(actions).astype(np.int16), missing=-1, busy=space.world.stay),
-        finished=space.table(space.finished),
-        stuck=space.table(objective.stuck),
-        objective=objective.name,
-        settings_fingerprint=task.settings_fingerprint,
-        order=task.order if task.conjuncts else None,
     )

@@ -271,3 +271,16 @@ def test_a_full_store_keeps_the_policy_in_use_and_drops_the_last_runs(graph):
         assert finish(graph.cli("run", "case1", f"--seed={seed}", "--store-megabytes=0.001", *QUICK))[0] == 0
     (summary,) = graph.folder.glob("ros/ltl_rl_planner/*/summary.json")
     assert json.loads(summary.read_text())["seed"] == 1
+
+
+def test_deep_q_learns_from_the_gridworld_nodes_episodes(graph):
+    run = graph.cli(
+        "run",
+        "case1",
+        "--learner=deep_q",
+        "--set=training.max_updates=2000",
+        "--set=training.hidden_units=[64, 64]",
+        "--step-seconds=0",
+    )
+    assert run.wait(120) == 0
+    assert "The network made 2,000 updates" in run.log.read_text()

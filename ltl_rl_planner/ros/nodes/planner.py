@@ -104,7 +104,7 @@ class Planner(TaskNode):
         return folder / f"planner-{fingerprint(self.context.get_domain_id(), self.get_namespace())}.txt"
 
     def _saved_policy(self, path: str) -> Policy:
-        policy = Policy.load(path)
+        policy = Policy.load_table(path)
         with blame(path):
             if policy.typed_formula != self._mission.task_formula:
                 raise InputError(f"the policy belongs to another task: its formula is {policy.formula}")

@@ -1,0 +1,186 @@
+"""Training `deep_q`: gather, update and check, until the checks are clean or stop improving."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..analysis.rollouts import Rollouts, roll_out
+from ..learning.deep.exploration import Gatherer
+from ..learning.deep.learner import DeepLearner
+from ..learning.deep.rewards import Heads
+from ..logic.automaton import Automaton
+from ..logic.tracker import Tracker
+from ..planning.prices import Rewards
+from ..policy.features import choose_features
+from ..policy.network import QFunction
+from ..policy.network_file import q_arrays, q_in
+from ..progress import Progress
+from ..registry import OBJECTIVES
+from ..report.curve import Check
+from ..task.schema import LearningSettings
+from ..world.replay import Replay, Stream
+from .checkpoint import ReplayCheckpointer
+
+FIRST_STEPS = 10_000  # At random.
+_BURST, _CHECK = 250, 2_000  # Updates between gatherings, and between checks.
+_PATIENCE, _MOST_UPDATES = 4, 100_000  # Checks that gain nothing, after which it stops; and where it stops anyway.
+_UNDISCOVERED = 30_000  # Updates for which it goes on with no success at all.
+_FIRST_DISCOUNT, _MOST_ADVANTAGE = 0.94, 0.97
+_CLEAN = 0.997  # Of a check's episodes. If so many do the task, it stops.
+_RESTLESSNESS = 0.3
+_CHECK_STEPS, _SCREEN, _CHECK_EPISODES = 30_000, 30, (60, 1_000)
+
+
+@dataclass
+class Schedule:
+    """What training adapts to the checks, so that users tune nothing.
+
+    A low discount learns quickest, but takes risks. So the horizon grows while violations are the commoner failure, and
+    shrinks if most episodes get stuck. A wider action gap steadies a policy, but slows any change of it, so it comes
+    once most episodes succeed. Any failure doubles the new steps for each update.
+    """
+
+    steps_per_update: float
+    last_discount: float
+    discount: float = _FIRST_DISCOUNT
+    advantage: float = 0.9
+    updates: int = 0
+    idle_checks: int = 0
+    best_score: float = -1.0
+    check_steps: int = 0
+    over: bool = False
+    curve: list[Check] = field(default_factory=list)
+
+    def adapt(self, runs: Rollouts) -> bool:
+        """Whether this policy is the one to keep. Of two that the episodes cannot tell apart, that is the later."""
+        risk, stuck, score = (runs.violated | runs.terminated).mean(), runs.stuck.mean(), _score(runs)
+        error = math.sqrt(max(runs.satisfied.var(), 0.002) / len(runs.steps))
+        keep, gains = score >= self.best_score - error, score > self.best_score + error
+        self.best_score = max(score, self.best_score)
+        searching = self.best_score < 0.001 and self.updates < _UNDISCOVERED
+        self.idle_checks = 0 if gains or searching else self.idle_checks + 1
+        if risk > stuck:
+            self.discount = min(1 - (1 - self.discount) / (2.5 if risk > 0.5 else 2), self.last_discount)
+        elif stuck > 0.5 and not searching:
+            self.discount = max(1 - (1 - self.discount) * 1.5, _FIRST_DISCOUNT)
+        if 0 < risk + stuck < 0.5:
+            self.advantage = min(1 - (1 - self.advantage) / 2, _MOST_ADVANTAGE)
+        self.steps_per_update = min(2 * self.steps_per_update, max(self.steps_per_update, 32))
+        self.over = (bool(runs.satisfied.mean() >= _CLEAN) and self.updates > _CHECK) or self.idle_checks >= _PATIENCE
+        return keep
+
+
+def _score(runs: Rollouts) -> float:
+    """A patrol that is certain to fail in so long an episode still does better the longer it lasts."""
+    return float(0.98 * runs.satisfied.mean() + 0.019 * (runs.laps / (1 + runs.laps)).mean())
+
+
+class Trained(NamedTuple):
+    q: QFunction
+    replay: Replay
+    curve: list[Check]
+    notes: dict[str, Any]  # For summary.json.
+
+
+class Source(NamedTuple):
+    """Where a training's transitions come from."""
+
+    stream: Stream
+    replay: Replay  # Those in hand.
+    budget: int  # Of new steps.
+    steps_per_update: float
+    last_discount: float
+    guided: bool  # Whether its episodes must be steered to where there is something to learn.
+
+
+def learn(
+    source: Source,
+    automaton: Callable[[Replay], Automaton],
+    settings: LearningSettings,
+    progress: Progress,
+    checkpointer: ReplayCheckpointer,
+) -> Trained:
+    """`automaton` is built once the first steps have shown which labels there are."""
+    began, (replay, header, arrays) = time.perf_counter(), checkpointer.resumed or (source.replay, {}, {})
+    schedule = Schedule(
+        **header.get("schedule", {"steps_per_update": source.steps_per_update, "last_discount": source.last_discount})
+    )
+    schedule.curve, stream, seed = [Check(*each) for each in schedule.curve], source.stream, settings.training.seed
+    random = np.random.default_rng([seed, 8, schedule.updates])
+    gatherer = Gatherer(stream, replay, source.budget, random)
+    gatherer.steps = header.get("steps", 0)
+    progress("sampling", 0.0)
+    gatherer.gather(min(FIRST_STEPS - replay.samples, max(source.budget // 4, 1)))
+    replay.require_some()
+
+    tracker = Tracker(automaton(replay))
+    paper = Rewards(**settings.rewards.model_dump()) if OBJECTIVES[settings.objective].accepts_violations else None
+    best = q_in(arrays) if arrays else None
+    features = best.features if best else choose_features(stream.numbers, replay.observations, random)
+    learner = DeepLearner(
+        replay, features, Heads(tracker.automaton, paper), len(stream.action_values), settings.training
+    )
+    learner.resume(arrays)
+    due, most = gatherer.steps, settings.training.max_updates or _MOST_UPDATES
+    while best is None or not (schedule.over or schedule.updates >= most):
+        for _ in range(_CHECK // _BURST):
+            learner.train(
+                burst := min(_BURST, most - schedule.updates), schedule.updates, schedule.discount, schedule.advantage
+            )
+            schedule.updates += burst
+            progress("learning", 1 - 0.5 ** (schedule.updates / (2 * _CHECK)))
+            # Experience in hand counts towards what is needed, but a few steps always try the policy out.
+            missing = FIRST_STEPS + schedule.steps_per_update * schedule.updates / 2 - replay.samples
+            due += np.clip(missing, burst, burst * schedule.steps_per_update)
+            gatherer.gather(due - gatherer.steps, (tracker, learner.q_function()) if source.guided else None)
+
+        q, runs = _check(stream, tracker, learner.q_function(), random, schedule, may_stir=source.guided)
+        rates = float(runs.satisfied.mean()), float(runs.violated.mean())
+        schedule.curve.append(
+            Check(schedule.updates, time.perf_counter() - began, gatherer.steps, schedule.discount, *rates)
+        )
+        best = q if schedule.adapt(runs) or paper or not best else best
+        state = {"schedule": vars(schedule), "steps": gatherer.steps}
+        checkpointer.keep(replay, state, lambda q=best: q_arrays(q) | learner.state())  # type: ignore[misc]
+    progress("learning", 1.0)
+
+    notes = {"samples": gatherer.steps, "check_steps": schedule.check_steps, "updates": schedule.updates}
+    return Trained(
+        best, replay, schedule.curve, notes | {"device": str(learner.device), "checkpoint": checkpointer.note}
+    )
+
+
+def _check(
+    stream: Stream, tracker: Tracker, q: QFunction, random: np.random.Generator, schedule: Schedule, may_stir: bool
+) -> tuple[QFunction, Rollouts]:
+    """A few episodes tell a poor policy. If any gets stuck, the same starts are tried with noise against that."""
+    seed = random.integers(2**63)
+
+    def episodes(q: QFunction) -> Rollouts:
+        draws = np.random.default_rng(seed)
+        runs = roll_out(stream, tracker, q, _SCREEN, draws)
+        wanted = np.clip(_CHECK_STEPS / max(runs.steps.mean(), 1), *_CHECK_EPISODES)
+        if runs.satisfied.mean() > 0.5 and len(runs.steps) < wanted:
+            runs = runs.joined(roll_out(stream, tracker, q, int(wanted) - len(runs.steps), draws))
+        schedule.check_steps += int(runs.steps.sum())
+        return runs
+
+    candidates = (
+        [(q, episodes(q))]
+        if not may_stir
+        else [(restless := replace(q, restlessness=_RESTLESSNESS), episodes(restless))]
+    )
+    if may_stir and (candidates[0][1].violated | candidates[0][1].terminated).any():
+        candidates.append((q, episodes(q)))
+    return max(candidates, key=lambda each: _score(each[1]))
+
+
+def checkpointer_for(folder: str | Path | None, training: str, tell: Callable[[str], object]) -> ReplayCheckpointer:
+    if (checkpointer := ReplayCheckpointer(folder, training)).note:
+        tell(checkpointer.note)
+    return checkpointer
