@@ -5,6 +5,7 @@ from setuptools import find_packages, setup
 
 NAME = "ltl_rl_planner"
 NODES = ["gridworld", "trainer", "planner", "labeller", "driver", "display", "base_simulator"]
+PAGES = [f"{folder}/{files}" for folder in ("report", "editor") for files in ("*.html", "*.js", "*.css", "vendor/*")]
 ROBOT = Path(__file__).resolve().with_name("requirements-robot.txt").read_text().splitlines()
 
 setup(
@@ -14,7 +15,7 @@ setup(
     license="GPL-3.0-or-later",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["py.typed", "report/*.html", "config/*", "ros/gazebo/*.sdf"]},
+    package_data={NAME: ["py.typed", *PAGES, "config/*", "ros/gazebo/*.sdf"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -32,7 +33,7 @@ setup(
         "torch>=2.4",
         "tqdm>=4.60",
     ],
-    extras_require={"gym": ["gymnasium>=1.1"], "test": ["pytest"]},
+    extras_require={"editor": ["ruamel.yaml>=0.18"], "gym": ["gymnasium>=1.1"], "test": ["pytest"]},
     entry_points={
         "console_scripts": [
             f"ltl-rl = {NAME}.cli:main",

@@ -1,3 +1,4 @@
+import shutil
 import signal
 
 import pytest
@@ -37,3 +38,25 @@ def doubles():
     torch.manual_seed(0)
     yield
     torch.set_default_dtype(torch.float32)
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    api = pytest.importorskip("playwright.sync_api", reason="playwright is not installed")
+    if not (program := next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)):
+        pytest.skip("Chromium is not installed")
+    with api.sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def page(chromium):
+    """No script may fail, and no page may ask for anything beyond this machine."""
+    context, errors, requests = chromium.new_context(viewport={"width": 1200, "height": 800}), [], []
+    context.on("weberror", lambda error: errors.append(error.error))
+    context.on("request", lambda request: requests.append(request.url))
+    context.set_default_timeout(60_000)
+    yield context.new_page()
+    context.close()
+    assert errors == []
+    assert [url for url in requests if not url.startswith(("file:", "data:", "http://127.0.0.1:"))] == []

@@ -17,6 +17,8 @@ int32 automaton_state     # -1 before the first letter.
 uint64 steps
 uint64 laps
 uint64 violations
+string task               # The formula in words.
+string stage              # How far it had got when the robot last moved, in words.
 string activity           # What it is doing, in words. Empty while it is disarmed.
 uint64 planner            # A random number for each planner's process.
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ..logic.conjuncts import in_turn
+from ..policy.words import Words
 from ..task.decomposition import restrictions
 from ..task.feasibility import asks_nothing, why_impossible
 from ..task.schema import Settings
@@ -22,6 +23,7 @@ def overview(site: Site, task: Task) -> str:
     auto = " (auto)" if site.floor and not settings.world.fixed_cell_size else ""
     lines = [
         f"Formula:    {task.formula}",
+        "In words:   " + "\n            ".join(Words(world).task(task.formula, automaton.propositions)),
         f"Automaton:  states {automaton.states} (deadlock {automaton.deadlock.sum()}), pairs {len(automaton.good)}",
         f"World:      {rows} x {columns} cells of {world.grid.cell_size:g} m{auto}, {world.cells:,} free; "
         f"start (@) at {world.describe(world.start)}",

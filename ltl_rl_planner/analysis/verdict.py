@@ -33,6 +33,8 @@ class Conduct:
     step_seconds: float = 0.0  # Where the task has deadlines or acts.
     has_deadlines: bool = False
     may_give_up: tuple[str, ...] = ()  # The acts whose failure ends the run, and so counts as a violation.
+    impossible: str | None = None  # Why no run at all satisfies the formula.
+    asks_nothing: bool = False
 
 
 @dataclass(frozen=True)
@@ -115,6 +117,7 @@ def _judge(
     metrics = measure(product, actions, task.prices)
     conduct = _conduct(task, product, actions, metrics)
     ideal, chances, finishes, impossible, doubts = jobs.result(optimum)
+    conduct = replace(conduct, impossible=impossible, asks_nothing=asks_nothing(product.space))
     if finishes != metrics.finishes:
         chances = best_chances(product, actions, metrics)
     # Rounding must not put the best below the policy.

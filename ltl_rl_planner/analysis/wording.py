@@ -52,7 +52,7 @@ def headline(verdict: Verdict) -> list[str]:
     elif metrics.finishes:
         place = f", and stays at {' and '.join(conduct.ends_at)}" if conduct.ends_at else ""
         lines.append(f"The robot finishes the task in {_about(metrics.steps_per_lap)} steps{place}.")
-        lines.append(f"It gets there with no violation {_how_often(metrics.first_pass_probability)}.")
+        lines.append(f"It gets there with no violation {how_often(metrics.first_pass_probability)}.")
     else:
         lines += _endless(verdict)
     if conduct.step_seconds and metrics.steps_per_lap:
@@ -61,7 +61,7 @@ def headline(verdict: Verdict) -> list[str]:
         lines.append(f"A step is {conduct.step_seconds:.3g} s, so {what} takes about {seconds} s.")
     if conduct.has_deadlines and metrics.steps_per_lap is not None:
         chance, when = metrics.first_lap_probability, " in its first lap" * (not metrics.finishes)
-        lines.append(f"It keeps its deadlines and all other rules{when} {_how_often(chance)}.")
+        lines.append(f"It keeps its deadlines and all other rules{when} {how_often(chance)}.")
     if conduct.may_give_up:
         lines.append(f"A failure of {' or '.join(conduct.may_give_up)}, after all retries, counts as a violation here.")
     for name in verdict.never_observed:
@@ -72,7 +72,7 @@ def headline(verdict: Verdict) -> list[str]:
     if verdict.time_limit and verdict.timely_probability is not None:
         lines.append(
             f"An episode ends after {verdict.time_limit:,} steps. Within that limit it does the task "
-            f"{_how_often(verdict.timely_probability)}; the other figures allow any time."
+            f"{how_often(verdict.timely_probability)}; the other figures allow any time."
         )
     return lines
 
@@ -89,7 +89,7 @@ def _endless(verdict: Verdict) -> list[str]:
         lines.append("Its risk is a trap, and not a violation.")
     elif rate < 1e-12:
         risk = "It has no violation in the long run"
-        first = f", and none on the way in {_how_often(metrics.first_lap_probability)}"
+        first = f", and none on the way in {how_often(metrics.first_lap_probability)}"
         lines.append(f"{risk}{first * (metrics.first_lap_probability < _CERTAIN)}.")
     elif rate < 0.5:
         lines.append(f"Its risk is about 1 violation in {_rounded(1 / rate)} {unit}s.")
@@ -102,7 +102,7 @@ def _endless(verdict: Verdict) -> list[str]:
     elif metrics.laps_before_stuck:
         lines.append(f"It gets stuck for good, on average after {_rounded(metrics.laps_before_stuck)} {unit}s.")
     elif metrics.completion_probability < _CERTAIN:
-        lines.append(f"It gets that far {_how_often(metrics.completion_probability)}.")
+        lines.append(f"It gets that far {how_often(metrics.completion_probability)}.")
     return lines
 
 
@@ -147,7 +147,7 @@ def remarks(verdict: Verdict) -> list[str]:
 def _number(name: str, value: float | None) -> str:
     if value is None:
         return "never"
-    return f"{value:.6f}" if name.endswith("probability") else f"{value:.5g}"
+    return f"{value:.6f}" if name.endswith("probability") else f"{value * (abs(value) > 1e-15):.5g}"
 
 
 def _rounded(value: float) -> str:
@@ -160,7 +160,7 @@ def _about(steps: float) -> str:
     return f"{steps:,.0f}" if abs(steps - round(steps)) < 1e-6 else f"about {steps:,.{int(steps < 10)}f}"
 
 
-def _how_often(chance: float) -> str:
+def how_often(chance: float) -> str:
     """Rounded down, so that it never flatters."""
     if chance > _CERTAIN:
         return "every time"

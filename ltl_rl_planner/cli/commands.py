@@ -132,6 +132,23 @@ def run(arguments: argparse.Namespace) -> int:
     return run_graph("wheels" if arguments.wheels else "grid", arguments)
 
 
+def edit(arguments: argparse.Namespace) -> int:
+    """Draw a task on its map, in a browser."""
+    from importlib.util import find_spec
+
+    if not (find_spec("ruamel") and find_spec("ruamel.yaml")):
+        raise InputError('the editor is an extra. Run `pip install ".[editor]"` in the clone')
+    from ..editor.document import Document
+    from ..editor.server import serve
+    from ..editor.workbench import Workbench
+
+    workbench = Workbench(Document(arguments.file, arguments.out, arguments.namespace))
+    for ending in signal.SIGTERM, signal.SIGHUP:
+        signal.signal(ending, signal.default_int_handler)
+    serve(workbench, arguments.port, not arguments.no_browser)
+    return 0
+
+
 def order(arguments: argparse.Namespace) -> int:
     """Send a running robot a one-off order. It keeps its task's rules, and then resumes that task."""
     from ..ros.main import require_ros

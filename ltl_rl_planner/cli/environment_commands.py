@@ -12,6 +12,7 @@ from ..environments.task_file import open_environment
 from ..errors import InputError, blame
 from ..policy.network import NetworkPolicy
 from ..policy.table import Policy
+from ..policy.words import Words
 from ..storage.locks import claim_folder
 from ..task.options import FALLS_SHORT
 from ..task.schema import EnvironmentTask
@@ -29,7 +30,7 @@ def _opened(task: EnvironmentTask, arguments: Namespace) -> tuple[EnvStream, str
 def check(task: EnvironmentTask, arguments: Namespace) -> int:
     stream, formula = _opened(task, arguments)
     limit = f"episodes of up to {stream.time_limit:,} steps" if stream.time_limit else "no time limit"
-    print(f"Formula:    {formula}")
+    print(f"Formula:    {formula}\nIn words:   {' '.join(Words().task(formula, stream.names))}")
     sizes = f"{len(stream.numbers.low)} numbers, {len(stream.action_values)} actions"
     print(f"World:      {task.environment.id}: {sizes}, {limit}")
     print(f"Labels:     {'; '.join(f'{name} where {text}' for name, text in task.environment.labels.items())}")

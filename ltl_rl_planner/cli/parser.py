@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from ..errors import InputError, missing_library
 from ..storage.memory import collect_garbage_rarely
 from ..task.options import BAD_INPUT, add_options, file_argument
-from .commands import check, evaluate, export, order, run, sweep, train
+from .commands import check, edit, evaluate, export, order, run, sweep, train
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -60,6 +60,16 @@ def _parser() -> argparse.ArgumentParser:
             "--namespace", default="", help="a robot's ROS namespace, which picks its sections of the task file"
         )
         add_options(commands[command], for_nodes=command is run)
+    editor = subparsers.add_parser("edit", help=edit.__doc__, description=edit.__doc__)
+    editor.set_defaults(command=edit)
+    editor.add_argument("file", type=file_argument, metavar="MAP_OR_TASK", help="a Nav2 map's YAML, or a task file")
+    editor.add_argument(
+        "--out", type=file_argument, metavar="FILE", help="for a map, the new task (default: task.yaml)"
+    )
+    editor.add_argument("--namespace", default="", help="a robot's ROS namespace, which picks its sections of the file")
+    editor.add_argument("--port", type=int, default=0, help="default: any that is free")
+    editor.add_argument("--no-browser", action="store_true", help="only print the address")
+
     sender = subparsers.add_parser("order", help=order.__doc__, description=order.__doc__)
     sender.set_defaults(command=order)
     sender.add_argument("formula", metavar="LTL", help='such as "F(kitchen & F desk)"')

@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from ..task.schema import ActionSettings, Settings
-from .reasons import Reason
+from .reasons import Cause, Reason
 
 _SETTLING = 0.4  # Seconds for the base to come to rest before a call, and for a cancelled goal to end before a retry.
 
@@ -55,6 +55,10 @@ class Performance:
     def yields(self) -> bool:
         """Whether a server is at work, which may drive the base itself."""
         return self.settings.calls and self.call is not None
+
+    @property
+    def unanswered(self) -> Reason:
+        return Reason(Cause.SERVER_MISSING, f"the server of '{self.name}' has not yet answered the last call")
 
     def cancel(self) -> None:
         if not self._cancelled and self.call:

@@ -1,14 +1,21 @@
 """Why a job's last step ends the run, if it does."""
 
 from ..policy.table import Policy, Step
+from ..task.site import Site
 from .job import Job
 from .observation import Observation
 from .reasons import Cause, Reason
 
 
 def violation(job: Job, here: Observation) -> Reason:
-    what = "missed a deadline" if any(each.late for each in job.monitors) else "violated the task"
+    what = "missed a deadline" if job.monitor.late else "violated the task"
     return Reason(Cause.VIOLATION, f"it {what} at {list(here.place)}")
+
+
+def is_fenced(site: Site, here: Observation) -> bool:
+    """Whether the robot is in a forbidden region, which an edit may have added since the policy was trained."""
+    grown, cell = site.grown(site.settings.forbidden).regions, site.world.cell_at(here.place)
+    return any(grown[name][cell] for name in site.settings.forbidden)
 
 
 def already_violated(policy: Policy, here: Observation) -> Reason:

@@ -1,6 +1,8 @@
 """The task in hand, any order that interrupts it, and the act under way. Mission says whether the robot may move."""
 
-from collections.abc import Callable
+import math
+import re
+from collections.abc import Callable, Collection
 
 from ..logic.bounds import INSTANT
 from ..logic.history import state_after
@@ -12,6 +14,8 @@ from .monitor import Monitor, look_ahead
 from .observation import Observation
 from .reasons import Cause, Reason
 from .restarts import Anchor, Progress, RestartRecord, interruption
+
+_DOCKING = 2.0  # Metres that a server which was cut off is taken to have driven the robot, at most.
 
 
 def acts_of(policy: Policy) -> list[str]:
@@ -35,6 +39,10 @@ class Job:
         self.failure: Reason | None = None  # Of an act, if the formula has no answer to it.
         self._failed = ""  # That act's name, until the robot goes on.
         self._anchor, self._matter = resumed and resumed.anchor, set(policy.automaton.propositions)
+        self.fences = settings.forbidden  # After an edit, the policy may not know of them all.
+        if self._anchor and not self._anchor.rests_at:
+            near = math.dist(first.place, self._anchor.place) * policy.world.as_grid().grid.cell_size < _DOCKING
+            self._anchor = self._anchor._replace(rests_at=first.place) if near else None
         self.monitor = Monitor(policy, self.as_seen(first), resumed.history if resumed else ())
         if resumed:
             self.monitor.laps, self.monitor.violations = resumed.laps, self.monitor.violations + resumed.violations
@@ -54,7 +62,8 @@ class Job:
 
     @property
     def step(self) -> Step:
-        return self.guide.step._replace(violated=any(each.step.violated for each in self.monitors))
+        """The guide's, and a violation if it is one of the task."""
+        return self.guide.step._replace(violated=self.monitor.step.violated)
 
     @property
     def action(self) -> int | None:
@@ -65,10 +74,12 @@ class Job:
 
     def record(self, task_formula: str) -> RestartRecord:
         """What the next planner needs, to resume. `task_formula` is the task file's."""
-        monitor, act = self.monitor, self.performance.name if self.performance else ""
+        monitor, act = self.monitor, self.performance.name if self.performance else self._failed
+        driven = self.performance and self.performance.settings.action and self._anchor
+        anchor = driven._replace(rests_at=None) if driven else self._anchor
         labels = tuple(sorted(self.here.labels - {INSTANT})) if act else ()
         counts = monitor.laps, monitor.violations
-        progress = Progress(monitor.policy.typed_formula, monitor.history, *counts, act, self._anchor, labels)
+        progress = Progress(monitor.policy.typed_formula, monitor.history, *counts, act, anchor, labels)
         task = f"{monitor.policy.formula[:500]} ({monitor.counts})"  # The logbook has little room.
         return interruption(
             progress, task, self.order.policy.formula[:500] if self.order else "", progress.formula == task_formula
@@ -98,9 +109,9 @@ class Job:
             return observation._replace(place=anchor.place, labels=observation.labels.union(anchor.regions))
         return observation
 
-    def would_violate(self, observation: Observation) -> bool:
-        seen = self.as_seen(observation)
-        return any(look_ahead(each.policy, each.automaton_state, seen).violated for each in self.monitors)
+    def would_violate(self, observation: Observation, but: Collection[str] = ()) -> bool:
+        seen, fenced = self.as_seen(observation), observation.labels.intersection(self.fences).difference(but)
+        return bool(fenced) or look_ahead(self.monitor.policy, self.monitor.automaton_state, seen, but).violated
 
     def follow(self, observation: Observation) -> None:
         self._actual = observation
@@ -150,7 +161,7 @@ class Job:
         act = self.performance
         if not act or self.in_doubt or not (outcome := act.poll(now, self._actual.labels)):
             return False
-        if outcome is Outcome.SUCCEEDED and act.settings.calls and self._anchor:
+        if act.settings.calls and self._anchor:
             self._anchor = self._anchor._replace(rests_at=self._actual.place)
         self.performance = None
         if outcome is Outcome.FAILED and not self._answers(act.name):
@@ -191,9 +202,14 @@ class Job:
         return False
 
     def _answers(self, name: str) -> bool:
-        return failure_of(name) in self.guide.policy.automaton.propositions
+        """An order's automaton also has the task's propositions, but none of its answers."""
+        policy = self.guide.policy
+        return failure_of(name) in (re.findall(r"\w+", policy.formula) if self.order else policy.automaton.propositions)
 
     def _holds(self, anchor: Anchor, observation: Observation) -> bool:
         others = observation.labels.difference(anchor.regions, self._settings.signals, [INSTANT])
-        near = all(abs(now - then) <= 1 for now, then in zip(observation.place, anchor.rests_at, strict=True))
+        near = all(
+            abs(now - then) <= 1
+            for now, then in zip(observation.place, anchor.rests_at or observation.place, strict=True)
+        )
         return not others & self._matter and (near or bool(self.performance and self.performance.settings.calls))

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..policy.stops import after_act
 from ..policy.table import Policy, Step
 from ..world.encoding import StateEncoding
 from .observation import Observation, Place
@@ -53,15 +54,6 @@ def straight_run(policy: Policy, automaton_state: int, here: Observation, action
         if cells[-1] == cells[-2] or len(cells) == _LONGEST_RUN:
             break
     return [(row, column) for row, column in world.grid.places[cells].tolist()]
-
-
-def after_act(policy: Policy, letter: int, automaton_state: int, name: str) -> tuple[int, bool]:
-    """The automaton's state after an act succeeds where this letter holds, and whether that ends a lap."""
-    lap = False
-    for outcome in policy.outcome(letter | policy.automaton.letter([name])), policy.outcome(letter):
-        lap |= bool(outcome.accepted[automaton_state])
-        automaton_state = int(outcome.automaton_state[automaton_state])
-    return automaton_state, lap
 
 
 def _next_step(policy: Policy, cell: int, step: Step, valuation: int, after: int) -> tuple[int, Step]:

@@ -11,8 +11,8 @@ from ..logic.history import History
 from ..policy.table import Policy
 from ..task.reader import typed_formula
 from ..task.site import Site
-from .acting import Servers
-from .endings import already_violated, dead_end, end_of, violation
+from .acting import Performance, Servers
+from .endings import already_violated, dead_end, end_of, is_fenced, violation
 from .faults import MISCONFIGURED, Faults
 from .job import Job, acts_of
 from .monitor import Monitor, look_ahead
@@ -63,6 +63,7 @@ class Mission:
         self.policy: Policy | None = None
         self.job: Job | None = None  # None until the automaton begins.
         self.orders = OrderDesk()
+        self._abandoned: Performance | None = None  # By a reset, while its server has not answered.
         self._resumed: Progress | None = None  # The last planner's, until `start`.
         self.observation: Observation | None = None
         self.refusal = ""  # Why the last policy on offer was not taken.
@@ -116,7 +117,7 @@ class Mission:
         if self.state not in TRANSITIONS[Event.START] or self._faults.fault or not self.policy or not self.observation:
             return False
         job = self.job or Job(self.policy, self.observation, self.site.settings, self._servers, self._resumed)
-        if not self.job and job.step.violated and not self.site.settings.soft:
+        if not self.job and ((job.step.violated and not self.site.settings.soft) or is_fenced(self.site, job.here)):
             self._fire(Event.STOP, already_violated(self.policy, job.here).then("move the robot, and call `start`"))
             return False
         if not self._commit(job):
@@ -146,6 +147,7 @@ class Mission:
     def reset(self) -> None:
         """Forget the task's progress and any violation, and disarm."""
         self._fire(Event.RESET)
+        self._abandoned = self.job.performance if self.job else self._abandoned
         self.job = self._resumed = None
         self._swap()
 
@@ -189,7 +191,9 @@ class Mission:
 
     def edit(self, site: Site) -> None:
         """The robot stands until every node has the new regions."""
-        self.revisions.add(site, self._robot_clock())
+        self.revisions.add(site, self._robot_clock(), settled=not self._faults.has("fence"))
+        if self.job:
+            self.job.fences = site.settings.forbidden
         self.beat()
 
     def beat(self) -> None:
@@ -199,9 +203,11 @@ class Mission:
         if job and job.order and self.revisions.outdated(job.order.policy, steers):
             self.orders.end(job, DROPPED, "a region that it needs was edited")
         self.report("edits", self.revisions.hold(self.policy, self.observation, steers, now))
+        if self._abandoned and self._abandoned.poll(now, ()):
+            self._abandoned = None
         if self._servers and self.policy:
             acts = acts_of(job.guide.policy if job else self.policy) * (self.state not in (State.ARMED, State.DONE))
-            self.report("servers", self._servers.missing(acts))
+            self.report("servers", self._abandoned.unanswered if self._abandoned else self._servers.missing(acts))
         if job and self.state not in LATCHED:
             if job.keep_time(now):
                 self._judge(job)
@@ -294,9 +300,9 @@ class Mission:
 
     def _follow(self, job: Job, observation: Observation) -> None:
         """An edit can put a hazard where the robot already is. That is a stop, and no violation."""
-        fenced = observation.labels.intersection(self.site.settings.forbidden)
+        fenced = observation.labels.intersection(job.fences)
         excused = self.revisions.fresh(self._robot_clock()) or self._faults.has("fence")
-        if excused and (fenced or job.would_violate(observation)):
+        if excused and job.would_violate(observation) and not job.would_violate(observation, self.revisions.changed):
             text = (
                 f"an edit has put the robot in or beside a forbidden region, at {list(observation.place)}. Move either"
             )
@@ -320,6 +326,10 @@ class Mission:
         """Act on the job's last step."""
         if (job.step.violated or fenced) and self.site.settings.on_violation == "stop":
             self._latch(Event.VIOLATE, violation(job, job.here))
+        elif job.order and job.order.step.violated:  # Its own terms are broken, and none of the task's.
+            text = "the order missed its deadline" if job.order.late else "the robot broke the order's own terms"
+            self.orders.end(job, DROPPED, text)
+            self._stop(Reason(Cause.ORDER_FAILED, f"{text}; call `start` to resume the task"))
         elif job.in_doubt and self.state is State.ARMED:
             self._after_a_jump(job)
         elif job.in_doubt:

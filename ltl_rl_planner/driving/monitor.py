@@ -1,6 +1,7 @@
 """A runtime monitor: it follows a policy's automaton through a run, and counts. Mission decides what the robot does."""
 
 import math
+from collections.abc import Collection
 
 from ..logic.bounds import INSTANT
 from ..logic.history import History, Letter, replay
@@ -14,9 +15,9 @@ def _labels(policy: Policy, observation: Observation) -> frozenset[str]:
     return observation.labels | world.regions_at(world.cell_at(observation.place))
 
 
-def look_ahead(policy: Policy, automaton_state: int, observation: Observation) -> Step:
-    """What reading an observation would do."""
-    return policy.observe(automaton_state, observation.place, _labels(policy, observation))
+def look_ahead(policy: Policy, automaton_state: int, observation: Observation, but: Collection[str] = ()) -> Step:
+    """What reading an observation would do, but for some labels."""
+    return policy.observe(automaton_state, observation.place, _labels(policy, observation).difference(but))
 
 
 class Monitor:
@@ -28,7 +29,9 @@ class Monitor:
 
     def __init__(self, policy: Policy, first: Observation, history: History = (), entry: int | None = None) -> None:
         self.steps = self.laps = self.violations = 0
+        self.step: Step  # The last that was read.
         self.in_doubt, self._tick_due = True, math.inf
+        self._trusted: frozenset[str] | None = None  # The labels of the last letter that counted.
         self.begin(policy, first, history, entry)
 
     @property
@@ -59,16 +62,30 @@ class Monitor:
             self._read(here)
 
     def keep_time(self, here: Observation, now: float) -> bool:
-        """Read a tick for each step of time that has passed, and say if any had. The clock runs while it matters."""
-        policy, tick, ticked = self.policy, here._replace(labels=here.labels - {INSTANT}, jumped=False), False
-        while policy.automaton.timed and not self.in_doubt and not (ticked and self.step.violated):
+        """Read a tick for each step of time that has passed, and say if any had. The clock runs while it matters.
+
+        In doubt, a tick has only the labels that held before the doubt too.
+        """
+        policy, ticked = self.policy, False
+        while policy.automaton.timed and self._trusted is not None and not (ticked and self.step.violated):
+            labels = _labels(policy, here) - {INSTANT}
+            labels &= self._trusted if self.in_doubt else labels
+            tick, instant = (policy.outcome(policy.automaton.letter(each)) for each in (labels, labels | {INSTANT}))
             state, following = self.automaton_state, now + policy.world.step_seconds
-            idle = look_ahead(policy, state, tick) == look_ahead(policy, state, here)
+            idle = all(one[state] == other[state] for one, other in zip(tick, instant, strict=True))
             self._tick_due = following if idle else min(self._tick_due, following)
             if now < self._tick_due:
                 break
             self._tick_due, ticked = self._tick_due + policy.world.step_seconds, True
-            self._read(tick)
+            if self.in_doubt:
+                self.step = self.step._replace(violated=bool(tick.violated[state]))
+                self._if_true, self.violations = (
+                    int(tick.automaton_state[self._if_true]),
+                    self.violations + self.step.violated,
+                )
+                self._enter(int(tick.automaton_state[state]), self._letter(labels))
+            else:
+                self._read(here._replace(labels=here.labels - {INSTANT}, jumped=False))
             self.late = self.step.violated
         return ticked
 
@@ -107,15 +124,18 @@ class Monitor:
             step = max(step, look_ahead(self.policy, self._if_true, observation), key=lambda each: each.violated)
             self.step, self._unread = step, None if step.violated else observation
         else:
+            self._trusted = _labels(self.policy, observation)
             if step.memory != self.automaton_state:
-                policy = self.policy
-                labels = _labels(policy, observation).intersection(policy.automaton.propositions)
-                seconds = policy.world.step_seconds * (policy.automaton.timed and INSTANT not in labels)
-                self._enter(step.memory, Letter(tuple(sorted(labels - {INSTANT})), seconds))
+                self._enter(step.memory, self._letter(self._trusted))
             self._if_true = step.memory
             self.laps += step.accepted and not step.finished
             self._unread = None
         self.violations += step.violated
+
+    def _letter(self, labels: frozenset[str]) -> Letter:
+        automaton = self.policy.automaton
+        seconds = self.policy.world.step_seconds * (automaton.timed and INSTANT not in labels)
+        return Letter(tuple(sorted(labels.intersection(automaton.propositions) - {INSTANT})), seconds)
 
     def _enter(self, state: int, letter: Letter) -> None:
         self.automaton_state = state

@@ -22,6 +22,7 @@ class Cause(str, Enum):
     REPLANNING = "replanning"
     # The task.
     ACTION_FAILED = "action_failed"
+    ORDER_FAILED = "order_failed"
     SERVER_MISSING = "server_missing"
     VIOLATION = "violation"
     ALREADY_VIOLATED = "already_violated"

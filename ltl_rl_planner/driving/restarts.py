@@ -14,7 +14,7 @@ class Anchor(NamedTuple):
 
     place: Place
     regions: tuple[str, ...]
-    rests_at: Place
+    rests_at: Place | None  # Where it left the robot. None if nobody saw that.
 
 
 class Progress(NamedTuple):
@@ -28,7 +28,9 @@ class Progress(NamedTuple):
 
     def with_act_done(self) -> "Progress":
         done = Letter((*self.labels, self.act), 0.0), Letter(self.labels, 0.0)
-        return self._replace(history=(*self.history, *done), act="")
+        return self._replace(
+            history=(*self.history, *done), act="", anchor=self.anchor and self.anchor._replace(rests_at=None)
+        )
 
 
 class RestartRecord(NamedTuple):
@@ -53,5 +55,7 @@ def interruption(progress: Progress, task: str, order: str, own_formula: bool) -
     if order:
         parts.append(f"the order {order} was cut off, and is dropped")
     if progress.act:
-        parts.append(f"the action '{progress.act}' was cut off, and will be done again unless you call `skip`")
+        parts.append(
+            f"the action '{progress.act}' was cut off or failed, and will be done again unless you call `skip`"
+        )
     return RestartRecord(WAITING, "; ".join([*parts, "call `start` to resume, or `reset` to begin afresh"]), progress)

@@ -1,6 +1,7 @@
 """The task file's site and its live edits, as the planner must keep track of them."""
 
 import math
+import re
 
 from ..errors import InputError, suggest
 from ..policy.table import Policy
@@ -20,9 +21,14 @@ class Revisions:
         self.site, self._sites = site, {site.fingerprint: site}
         self._trained: dict[Policy, Site] = {}
         self._settles_at = -math.inf
+        self.changed: set[str] = set()  # The regions of the newest edits.
 
-    def add(self, site: Site, now: float) -> None:
+    def add(self, site: Site, now: float, settled: bool) -> None:
+        """`settled` says that no earlier edit still has the robot in a hazard."""
         if site.fingerprint != self.site.fingerprint:
+            before, after = self.site.settings.regions, site.settings.regions
+            changed = {name for name in after if before.get(name) != after[name]} | (before.keys() - after.keys())
+            self.changed = changed if settled and not self.fresh(now) else changed | self.changed
             self._settles_at = now + _SETTLING
         self._sites.pop(site.fingerprint, None)
         self.site = self._sites[site.fingerprint] = site
@@ -78,7 +84,11 @@ class Revisions:
         """Whether the formula or one of its acts names a region. The rule that `forbidden` adds does not count."""
         read, actions = policy.automaton.propositions, self.site.settings.actions
         fenced = any(name in site.settings.forbidden for site in self._sites.values())
-        named = name in read and (not fenced or name in policy.typed_formula)
+        # Spot writes a rule once, even if the formula has it too.
+        twice = re.findall(r"\w+", policy.formula).count(name) > 1 or re.search(
+            rf'!["(]*{name}\b', policy.typed_formula
+        )
+        named = name in read and (not fenced or bool(twice))
         return named or any(each.at == name and {key, failure_of(key)} & {*read} for key, each in actions.items())
 
 

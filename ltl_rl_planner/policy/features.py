@@ -57,8 +57,11 @@ class Features(NamedTuple):
         return library.concatenate(parts, axis=1) if len(parts) > 1 else parts[0]
 
 
-def choose_features(numbers: Numbers, seen: np.ndarray, random: np.random.Generator) -> Features:
-    """A number is scaled by its bounds, unless they are far wider than what was `seen` ([rows, numbers])."""
+def choose_features(numbers: Numbers, seen: np.ndarray, random: np.random.Generator, smooth: bool = False) -> Features:
+    """A number is scaled by its bounds, unless they are far wider than what was `seen` ([rows, numbers]).
+
+    Short waves resolve fine detail. `smooth` leaves them out, so that values carry across gaps in the data.
+    """
     least, most = seen.min(axis=0).astype(float), seen.max(axis=0).astype(float)
     bounded = numbers.high - numbers.low <= np.where(most > least, 30 * (most - least), 1e6)
     low, high = np.where(bounded, numbers.low, least), np.where(bounded, numbers.high, most)
@@ -69,7 +72,7 @@ def choose_features(numbers: Numbers, seen: np.ndarray, random: np.random.Genera
     wavy = numbers.ordered & ~bit
     waves = _WAVES * (0 < wavy.sum() <= _MOST_WAVY)
     directions = random.standard_normal((len(wavy), waves)) * wavy[:, None]
-    lengths = (_FINEST ** min(1, 2 / max(wavy.sum(), 1))) ** np.linspace(0, 1, waves)
+    lengths = ((1 if smooth else _FINEST) ** min(1, 2 / max(wavy.sum(), 1))) ** np.linspace(0, 1, waves)
     frequencies = directions / np.linalg.norm(directions, axis=0) * lengths
 
     values = {at: np.arange(numbers.low[at], numbers.high[at] + 1) for at in np.flatnonzero(numbers.categorical)}

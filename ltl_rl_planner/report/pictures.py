@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from PIL import Image
 from ..storage.files import write_atomically
 from ..world.grid import MOVES
 from .curve import Curve, plot_of
-from .scene import RISK_DECADES, Scene, View
+from .scene import MOST_STAGES_DRAWN, RISK_DECADES, Scene, View
 
 _BLUE, _WALL = "#1a5fb4", (0.4, 0.4, 0.4)
 _MOST_PANELS, _MOST_FRAMES = 12, 120
@@ -38,6 +39,10 @@ def save(figure: Figure, path: Path) -> None:
     write_atomically(path, content.getvalue())
 
 
+def _wrapped(title: str) -> str:
+    return re.sub(r"(?<=[,;]) ", "\n", title)
+
+
 def _panels(scene: Scene, count: int, inches: float = 2.6) -> tuple[Figure, list[Any]]:
     rows, columns = scene.world.grid.free.shape
     side, across = max(inches, min(9, max(rows, columns) / 12)) / max(rows, columns), min(count, 4)
@@ -49,8 +54,8 @@ def _panels(scene: Scene, count: int, inches: float = 2.6) -> tuple[Figure, list
 def _floor(scene: Scene, figure: Figure, panels: list[Any]) -> None:
     grid = scene.world.grid
     image = np.where(grid.free[..., None], 1.0, _WALL)
-    for name, cells in scene.world.regions.items():
-        image[tuple(grid.places[cells].T)] = to_rgb(scene.colours[name])
+    for name, colour in scene.colours.items():
+        image[tuple(grid.places[scene.world.regions[name]].T)] = np.add(to_rgb(colour), 0.6) / 1.6
     for axes in panels:
         axes.imshow(image, interpolation="nearest")
         axes.plot(*grid.places[scene.world.start, ::-1], "o", color=_BLUE, fillstyle="none", markersize=13)
@@ -59,14 +64,14 @@ def _floor(scene: Scene, figure: Figure, panels: list[Any]) -> None:
 
 
 def _arrows(scene: Scene, view: View, axes: Any) -> None:
-    known = view.actions >= 0
+    known = (view.actions >= 0) & (view.actions < len(scene.world.actions))
     (rows, columns), (down, right) = (
         scene.world.grid.places[known].T,
         np.array(list(MOVES.values()))[view.actions[known]].T,
     )
     style = {"angles": "xy", "scale_units": "xy", "scale": 1.6, "units": "xy", "width": 0.09, "pivot": "middle"}
     axes.quiver(columns, rows, right, down, **style)
-    axes.set_title(view.title, fontsize=10)
+    axes.set_title(_wrapped(view.title), fontsize=9)
 
 
 def world_figure(scene: Scene) -> Figure:
@@ -95,28 +100,27 @@ def risk_figure(scene: Scene) -> Figure:
         risk[grid.free] = np.where(view.actions >= 0, view.risk.clip(least), np.nan)
         axes.imshow(np.where(grid.free[..., None], 0.87, _WALL), interpolation="nearest")
         image = axes.imshow(risk, cmap=heat, norm=LogNorm(least, 1), interpolation="nearest")
-        axes.set_title(view.title, fontsize=10)
-    figure.colorbar(image, ax=panels, aspect=40, label=f"risk of a violation {scene.horizon}")
+        axes.set_title(_wrapped(view.title), fontsize=9)
+    figure.colorbar(image, ax=panels, aspect=40, label=f"risk of a violation or a trap {scene.horizon}")
     return figure
 
 
 def automaton_figure(scene: Scene) -> Figure:
-    """The states in a row. Arcs go forwards above it, and backwards below."""
-    spans = [0, *(arc.target - arc.source for arc in scene.arcs)]
+    """The stages in a row. Arcs go forwards above it, and backwards below."""
+    spans, views = [0, *(arc.target - arc.source for arc in scene.arcs)], scene.views[:MOST_STAGES_DRAWN]
     low, high = 0.2 * min(spans) - 0.4, 0.2 * max(spans) + 0.4
-    figure = Figure((1.3 * len(scene.states), 1.3 * (high - low)))
+    figure = Figure((1.9 * len(views), 1.9 * (high - low)))
     axes = figure.add_axes(
-        (0, 0, 1, 1), xlim=(-0.5, len(scene.states) - 0.5), ylim=(low, high), frameon=False, xticks=[], yticks=[]
+        (0, 0, 1, 1), xlim=(-0.5, len(views) - 0.5), ylim=(low, high), frameon=False, xticks=[], yticks=[]
     )
     for source, target, label in scene.arcs:
-        style = {"arrowstyle": "-|>", "connectionstyle": "arc3,rad=-0.4", "color": "grey", "shrinkA": 15, "shrinkB": 15}
+        style = {"arrowstyle": "-|>", "connectionstyle": "arc3,rad=-0.4", "color": "grey", "shrinkA": 35, "shrinkB": 35}
         axes.annotate("", (target, 0), (source, 0), arrowprops=style)
         box = {"color": "white", "pad": 0}
         axes.text((source + target) / 2, 0.2 * (target - source), label, ha="center", va="center", fontsize=8, bbox=box)
-    for at, (number, accepting) in enumerate(scene.states):
-        for diameter in [29, 23][: 1 + accepting]:
-            axes.plot(at, 0, "o", markersize=diameter, color="#eef3fa", markeredgecolor="black")
-        axes.text(at, 0, f"q{number}", ha="center", va="center", fontsize=9)
+    for at, view in enumerate(views):
+        frame = {"boxstyle": "round", "facecolor": "#eef3fa", "linewidth": 1 + 2 * view.ends}
+        axes.text(at, 0, _wrapped(view.title), ha="center", va="center", fontsize=8, bbox=frame)
     return figure
 
 

@@ -84,7 +84,7 @@ def _act(name: str, action: ActionSettings, world: GridWorld) -> Act:
     seconds = action.longest if until else action.expected_seconds
     steps = 0 if seconds == math.inf else max(1, math.ceil(round(seconds / world.step_seconds, 6)))
     attempts = action.attempts if action.success_probability < 1 else 1
-    act = Act(name, cells, steps, attempts, until, action.patience < math.inf)
+    act = Act(name, cells, steps, attempts, until, action.patience < math.inf, action.at)
     if taken := set(act.events).intersection([*world.names, *world.actions, "HALT"]):
         raise InputError(f"'{taken.pop()}' already names a region, a signal, a move or another action. Rename one")
     return act

@@ -59,15 +59,16 @@ class Parameters(NamedTuple):
     skipped: list[str]  # The sections that are for other nodes or robots.
 
 
-def read_parameters(paths: Sequence[Path], recipient: Recipient) -> Parameters:
+def read_parameters(paths: Sequence[Path], recipient: Recipient, content: bytes | None = None) -> Parameters:
     """A node takes the sections that match its name, as in ROS. A later file wins, then the narrower section.
 
     The nodes share one robot, so a key that those sections lack is taken from the sections of its other nodes.
+    `content` stands for that of a file which is not saved yet.
     """
     shared: dict[str, Any] = {}
     by_node: dict[str, dict[str, Any]] = {}
     skipped, known_nodes = [], dict.fromkeys([*NODES, recipient.node or NODES[0]])
-    for section in (each for path in paths for each in _sections(path)):
+    for section in (each for path in paths for each in _sections(path, content)):
         nodes = [node for node in known_nodes if any(map(section.matches, recipient.full_names(node)))]
         if not nodes:
             skipped.append(section.name)
@@ -102,18 +103,20 @@ def flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, An
             yield f"{prefix}{key}", value
 
 
-def _sections(path: Path) -> list[Section]:
+def _sections(path: Path, content: bytes | None) -> list[Section]:
     """From the widest to the narrowest."""
     with blame(path):
-        sections = [Section(name, tree, path) for name, tree in _blocks(parse_shared_yaml(read_bounded(path)))]
+        sections = [
+            Section(name, tree, path) for name, tree in blocks(parse_shared_yaml(content or read_bounded(path)))
+        ]
     return sorted(sections, key=lambda section: section.narrowness)
 
 
-def _blocks(tree: Any, name: str = "") -> Iterator[tuple[str, Any]]:
+def blocks(tree: Any, name: str = "") -> Iterator[tuple[str, Any]]:
     """Each `ros__parameters` block, with the namespaces and the node's name above it joined."""
     if isinstance(tree, Repeated):  # As when files are joined. ROS reads each.
         for each in tree.values:
-            yield from _blocks(each, name)
+            yield from blocks(each, name)
         return
     if isinstance(tree, InputError):
         raise tree
@@ -124,7 +127,7 @@ def _blocks(tree: Any, name: str = "") -> Iterator[tuple[str, Any]]:
         if key == _PARAMETERS and (branch == "" or isinstance(branch, dict)):
             yield name or "/**", branch or {}
         else:
-            yield from _blocks(branch, f"{name}/{key.strip('/')}".rstrip("/"))
+            yield from blocks(branch, f"{name}/{key.strip('/')}".rstrip("/"))
 
 
 def _values(section: Section) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -31,9 +31,19 @@ from .reader import read_automaton, typed_formula
 from .schema import LearningSettings, Settings
 from .site import Site, load_site, site_of
 
+if TYPE_CHECKING:
+    from ..world.occupancy import OccupancyMap
+
 SOFT_HINT = ". To do the best possible all the same, set `soft: true`"
 _LARGE_WORLD = 400_000  # States. The dynamics of more take so much memory that the product is sized up before them.
 _TRAP = 100  # In violations: the price of a trap, which ends the run, where a violation does not.
+
+
+class Drawing(NamedTuple):
+    """What the user drew, for the report."""
+
+    map: "OccupancyMap | None"
+    shapes: Mapping[str, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +59,7 @@ class Task:
     signals: tuple[str, ...]  # Those of the world's that the product has.
     history: History = ()  # Of a task that is under way. Its start is then where the robot stands.
     rules: Rules | None = None  # For an order, those of the task that it interrupts.
+    drawing: Drawing | None = None
 
     @property
     def rewards(self) -> Rewards:
@@ -176,7 +187,9 @@ def task_at(site: Site, rules: Rules | None = None, under_way: tuple[Policy, His
         goals = [name for name in task.automaton.propositions if name in site.shapes and name not in forbidden]
         for name in goals:
             require_room_in(site, name)
-        task = replace(task, world=site.grown(forbidden))
+        task = replace(
+            task, world=site.grown(forbidden), drawing=Drawing(site.floor.source if site.floor else None, site.shapes)
+        )
         if task.world.states > _LARGE_WORLD:
             with blame("formula"):
                 require_room(task.space, count_outcomes(site.world, site.slip))

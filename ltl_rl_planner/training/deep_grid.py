@@ -53,9 +53,10 @@ def train_on_grid(
     if experience is not None and not samples:
         simulator = Simulator(world, experience.estimate(world, flips), settings.training.seed)
     stream = GridStream(world.as_grid(), sampler or simulator, flips)
+    has_gaps = not samples and not (experience or Experience()).tries(world).reshape(world.cells, -1).any(axis=1).all()
     budget = (settings.training.sample_budget or STEP_BUDGET) * samples
     source = Source(
-        stream, stream.replay_of(experience or Experience()), budget, _STEPS_PER_UPDATE, _LAST_DISCOUNT, guided=False
+        stream, stream.replay_of(experience or Experience()), budget, _STEPS_PER_UPDATE, _LAST_DISCOUNT, False, has_gaps
     )
     checkpointer = checkpointer_for(checkpoints, training := training_fingerprint(task, experience, samples), tell)
     trained = learn(source, lambda _: task.automaton, settings, progress, checkpointer)
@@ -67,7 +68,7 @@ def train_on_grid(
     progress("judging", 0.0)
     with Jobs() as jobs:
         verdict = judge(task, policy, start_optimum(task, settings.objective, jobs), jobs)
-    scene = replace(build_scene(product, policy), has_laps=has_laps(verdict))
+    scene = replace(build_scene(task, product, policy), has_laps=has_laps(verdict))
     progress("judging", 1.0)
     summary = summary_of(task.formula, settings, seconds, training) | trained.notes | {"verdict": asdict(verdict)}
     gathered = stream.experience_in(trained.replay) if samples else experience

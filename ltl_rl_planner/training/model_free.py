@@ -96,6 +96,7 @@ class Source(NamedTuple):
     steps_per_update: float
     last_discount: float
     guided: bool  # Whether its episodes must be steered to where there is something to learn.
+    has_gaps: bool = False  # Whether some states have no transition, and will get none.
 
 
 def learn(
@@ -121,7 +122,7 @@ def learn(
     tracker = Tracker(automaton(replay))
     paper = Rewards(**settings.rewards.model_dump()) if OBJECTIVES[settings.objective].accepts_violations else None
     best = q_in(arrays) if arrays else None
-    features = best.features if best else choose_features(stream.numbers, replay.observations, random)
+    features = best.features if best else choose_features(stream.numbers, replay.observations, random, source.has_gaps)
     learner = DeepLearner(
         replay, features, Heads(tracker.automaton, paper), len(stream.action_values), settings.training
     )

@@ -80,7 +80,7 @@ def train(
             # Where a world is no grid, a sampler leaves out only the moves and states that are not to be had.
             thin = thin_cells(task.world, evidence) if task.world.grid or not samples_motion else []
             product = task.true_product if exact else evidence.plan.objective.product
-            scene = jobs.start(build_scene, product, policy) if task.world.grid else None
+            scene = jobs.start(build_scene, task, product, policy) if task.world.grid else None
             if optimum:
                 del evidence, explorer  # The verdict needs their memory.
                 verdict = judge(task, policy, optimum, jobs)

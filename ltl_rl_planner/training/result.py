@@ -14,7 +14,7 @@ from ..errors import blame
 from ..policy.network import NetworkPolicy
 from ..policy.table import Policy
 from ..report.curve import Check, Curve, to_csv
-from ..report.page import render
+from ..report.page import render, render_rollouts
 from ..report.scene import Scene
 from ..storage.files import write_together
 from ..storage.locks import claim_folder
@@ -42,9 +42,12 @@ class Result:
         A network also gives checkpoint.npz. A world that is no grid has no report.
         """
         policy = self.policy
-        page = self.scene and render(self.scene, self.verdict, self.curve, self._describe_training())
         weights = pack_weights(policy.task_fingerprint, self.weights) if self.weights else None
-        _save(self, Path(folder), self.experience.to_bytes(policy.world), weights, page or "")
+        _save(self, Path(folder), self.experience.to_bytes(policy.world), weights, self.report())
+
+    def report(self) -> str:
+        """The page of report.html, or "" for a world that is no grid."""
+        return render(self.scene, self.verdict, self.curve, self._describe_training()) if self.scene else ""
 
     def describe(self) -> str:
         return f"{describe(self.verdict)}\n{self._describe_training()}"
@@ -65,7 +68,9 @@ class NetworkResult:
     traces: list[tuple[np.ndarray, bool]]  # A few of the verdict's episodes, and whether each did the task.
 
     def save(self, folder: str | Path) -> None:
-        _save(self, Path(folder), self.experience.to_bytes(), None, "")
+        training = _describe_training(self.summary, self.experience.samples)
+        page = render_rollouts(self.policy, self.verdict, self.traces, self.curve, training)
+        _save(self, Path(folder), self.experience.to_bytes(), None, page)
 
     def describe(self) -> str:
         return f"{describe(self.verdict)}\n{_describe_training(self.summary, self.experience.samples)}"

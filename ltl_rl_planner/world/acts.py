@@ -14,6 +14,7 @@ class Act(NamedTuple):
     attempts: int
     until: str  # A signal that ends it at once with success, or "".
     can_fail: bool
+    at: str  # The name of its place, or "".
 
     @property
     def events(self) -> tuple[str, ...]:

@@ -42,6 +42,7 @@ class OccupancyMap:
     occupancy: np.ndarray  # [y, x], from the lower left: 0 (free) to 100, or UNKNOWN.
     resolution: float
     origin: tuple[float, float]
+    greys: np.ndarray | None = None  # The image itself, in the same order.
 
     @property
     def grid(self) -> Grid:
@@ -68,7 +69,7 @@ def read_map(path: Path) -> OccupancyMap:
     occupancy = _occupancy_of_greys(file)[grey]
     if file.mode != "raw":
         occupancy[~opaque] = UNKNOWN
-    return OccupancyMap(occupancy[::-1], file.resolution, file.origin[:2])
+    return OccupancyMap(occupancy[::-1], file.resolution, file.origin[:2], grey[::-1])
 
 
 def _read_image(path: Path) -> tuple[np.ndarray, np.ndarray]:

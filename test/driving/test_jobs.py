@@ -7,13 +7,15 @@ import numpy as np
 import pytest
 import shapely
 from testkit.flats import write_site
-from testkit.rehearsal import Rehearsal
+from testkit.rehearsal import TICK, Rehearsal
 
-from ltl_rl_planner import load_task, train
+from ltl_rl_planner import InputError, load_task, train
 from ltl_rl_planner.driving.acting import PlayedServers
 from ltl_rl_planner.driving.itinerary import Itinerary
+from ltl_rl_planner.driving.mission import Mission
 from ltl_rl_planner.driving.orders import Order
 from ltl_rl_planner.driving.steering import Pose
+from ltl_rl_planner.driving.validation import require_workable
 from ltl_rl_planner.task.edits import edited, with_parameter
 from ltl_rl_planner.task.under_way import edited_task, order_task
 from ltl_rl_planner.world.world import fingerprint
@@ -103,7 +105,6 @@ def test_the_charging_recipe_stays_in_the_dock_that_its_server_drove_it_to():
     run.run(lambda: servers.calls[-1][0] == "docked")
     for _ in range(30):  # The docking server drives half a metre on.
         run.base.pose = Pose(run.base.pose.x - 0.017, *run.base.pose[1:])
-        run.motion.reset()
         run.tick()
     docked = run.base.pose
     run.run(lambda: False, 20)
@@ -125,12 +126,13 @@ def test_a_deadline_is_judged_by_the_clock_whatever_the_cells(tmp_path, cell_siz
     assert run.now == pytest.approx(40, abs=0.3)
 
 
-def test_a_deadline_that_can_be_kept_is_driven_straight_and_a_wait_is_stood_out(tmp_path):
-    run = hall(tmp_path, "F[0:40s] G[0:6s] b")
+@pytest.mark.parametrize(("formula", "least"), [("F G[0:6s] b", 6), ("F[0:40s] G[0:6s] b", 6 - 1.25)])
+def test_it_drives_straight_and_stands_out_a_wait_to_within_a_step_of_a_running_clock(tmp_path, formula, least):
+    run = hall(tmp_path, formula)
     assert run.run(lambda: False).state == "done"
     inside = np.array(run.track)[run.positions[:, 0] > 4.8, 0]
     assert inside[0] < 23
-    assert 6 <= inside[-1] - inside[0] < 9
+    assert least <= inside[-1] - inside[0] < 9
 
 
 def test_it_waits_before_a_shut_door_and_slows_before_slow_floor(tmp_path):
@@ -240,3 +242,124 @@ def test_an_order_starts_a_robot_whose_task_is_done_but_not_one_that_is_paused(t
 @pytest.mark.parametrize("name", ["delivery", "inspection", "charging"])
 def test_a_recipe_trains_with_no_shortfall(name):
     assert not train(load_task(name)).verdict.shortfall
+
+
+def stand(run, seconds):
+    for _ in range(round(seconds / TICK)):
+        run.tick()
+
+
+def carry(run, x, y):
+    run.base.pose = Pose(x, y, 0.0)
+    stand(run, 2)
+
+
+def test_a_deadline_runs_on_while_the_pose_is_in_doubt(tmp_path):
+    run = hall(tmp_path, "F[0:40s] b")
+    run.run(lambda: run.now > 3)
+    run.mission.pause()
+    carry(run, 4, 0.6)
+    stand(run, 40)
+    carry(run, 5.2, 1.5)
+    assert not run.mission.start()
+    assert "missed a deadline" in run.mission.status.text
+
+
+def test_an_edit_excuses_no_other_violation(tmp_path):
+    run = hall(tmp_path, "GF a & GF b & G !alarm", signals={"alarm": {"on_probability": 1e-4}})
+    run.run(lambda: run.now > 3)
+    set_parameter(run, "regions.spill.point", [5.5, 0.3])
+    run.signals["alarm"] = True
+    assert run.run(lambda: False, 2).state == "violated"
+
+
+def test_a_robot_does_not_start_in_a_hazard_that_its_policy_does_not_know(tmp_path):
+    run = hall(tmp_path)
+    run.run(lambda: run.base.pose.x > 3)
+    run.mission.reset()
+    set_parameter(run, "regions.spill.point", [run.base.pose.x + 0.35, run.base.pose.y])
+    stand(run, 2)
+    assert not run.mission.start()
+    assert run.mission.status.cause == "already_violated"
+
+
+def docking(folder):
+    goal = {"at": "b", "action": "dock", "type": "nav2_msgs/action/DockRobot", "duration": 4}
+    run = hall(
+        folder,
+        "F(docked & F(undocked & F a)) & G(docked -> (b U undocked))",
+        actions={"docked": goal, "undocked": goal},
+    )
+    return run, Recorded(run)
+
+
+def driven_by_the_server(run, metres):
+    for _ in range(40):
+        run.base.pose = run.base.pose._replace(y=run.base.pose.y + metres / 40)
+        run.tick()
+
+
+def test_a_pause_in_the_middle_of_undocking_is_no_violation(tmp_path):
+    run, servers = docking(tmp_path)
+    run.run(lambda: servers.calls)
+    driven_by_the_server(run, -1.1)
+    run.run(lambda: len(servers.calls) == 2)
+    driven_by_the_server(run, 0.6)
+    run.mission.pause()
+    stand(run, 2)
+    assert run.mission.start()
+    assert run.run(lambda: False).state == "done"
+    assert [name for name, _ in servers.calls] == ["docked", "undocked", "undocked"]
+
+
+def test_after_a_restart_in_the_dock_the_docking_can_be_skipped(tmp_path):
+    run, servers = docking(tmp_path)
+    run.run(lambda: servers.calls)
+    driven_by_the_server(run, -1.1)
+    heir = Mission(run.site, 0, True, servers=servers)
+    heir.restore(run.mission.restart_record(orderly=False))
+    heir.offer(run.mission.policy)
+    heir.observe(run.mission.observation)
+    assert heir.skip()
+    assert heir.start()
+    assert heir.job.performance.name == "undocked"
+
+
+def test_an_order_that_fails_stops_the_robot_and_leaves_the_task_whole(tmp_path):
+    photo = {"at": "a", "service": "photo", "success_probability": 1e-3, "retries": 0, "duration": 1}
+    servers = Recorded(run := hall(tmp_path, "GF b & GF c & G(photo_failed -> F c)", actions={"photo": photo}))
+    run.run(lambda: run.now > 1)
+    send_order(run, "F photo")
+    assert run.run(lambda: False, 30).cause == "action_failed"
+    assert len(servers.calls) == 1
+    assert run.mission.restart_record(orderly=True).progress.act == "photo"
+    run.mission.cancel_order(1)
+    assert run.mission.start()
+    send_order(run, "F[0:30s] c")
+    run.mission.pause()
+    stand(run, 32)
+    assert run.mission.status.cause == "order_failed"
+    assert run.mission.start()
+
+
+def test_a_reset_does_not_forget_a_call_that_is_unanswered(tmp_path):
+    servers = Recorded(run := hall(tmp_path, "F load", actions={"load": {"at": "a", "service": "load"}}))
+    run.run(lambda: servers.calls)
+    call = run.mission.job.performance.call
+    call.cancel = lambda: None  # As a service.
+    run.mission.reset()
+    stand(run, 1)
+    assert not run.mission.start()
+    stand(run, 5)
+    assert run.mission.start()
+
+
+def test_a_hazard_can_be_removed_though_its_name_is_part_of_another(tmp_path):
+    run = hall(tmp_path, "GF wet_room & GF b", {"regions.wet_room.point": [3.0, 0.6]})
+    run.run(lambda: run.now > 1)
+    before = run.site
+    set_parameter(run, "regions.wet.point", [5.5, 0.3])
+    policy = train(edited_task(here(run), run.site, run.mission.policy, ())).policy
+    require_workable(before, run.mission.revisions, policy, has_trainer=True)
+    with pytest.raises(InputError, match="the task names it"):
+        require_workable(edited(run.site, {"regions.wet_room": None}), run.mission.revisions, policy, has_trainer=True)

@@ -166,11 +166,14 @@ def on_a_grid(folder, formula, layout, start, world, updates=2000, **keys):
     return make_task(folder, formula, layout, start, world, learner="deep_q", training=training, **keys)
 
 
-def test_it_commits_to_one_rabin_pair(tmp_path):
+@pytest.mark.parametrize(
+    ("formula", "pairs"), [("(GF a & FG !b & GF c) | (GF b & FG !a & GF d)", 1), ("(GF c & FG !b) | (GF d & FG !a)", 2)]
+)
+def test_it_commits_to_one_rabin_pair(tmp_path, formula, pairs):
     """Going to and fro between a and b visits both pairs' G at once, and satisfies neither."""
-    formula = "(GF a & FG !b & GF c) | (GF b & FG !a & GF d)"
     result = train(on_a_grid(tmp_path, formula, ["c . . a b . . d"], (0, 3), {"execution_probability": 1}))
-    assert len(result.policy.automaton.good) > 1
+    assert result.policy.automaton.bad.any()
+    assert len(result.policy.automaton.good) == pairs
     assert result.verdict.exact
     assert result.verdict.policy.satisfaction_probability == 1
 

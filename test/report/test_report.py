@@ -14,7 +14,7 @@ def test_training_writes_one_page_that_needs_nothing_else(tmp_path):
     page = (tmp_path / "report.html").read_text()
     assert "0.548383" in page
     assert "cannot stand still" in page
-    assert not re.search(r"src=|href=|https?:", page)
+    assert not re.search(r"<(script|img|link)[^>]* (src|href)=", page)
     curve = np.loadtxt(tmp_path / "curve.csv", delimiter=",", skiprows=1)
     assert curve[0, 2] > 2 * curve[-1, 2] == pytest.approx(2 * 99.98, rel=0.1)
     for name in "world", "policy", "risk", "automaton", "curve":
@@ -30,7 +30,8 @@ def test_the_scene_has_the_risk_the_run_and_the_automaton():
     assert world.labels(scene.run[-1].cell) == {"T"}
     assert scene.run[-1].laps == 1
     assert sorted(scene.arcs) == [(0, 1, "A"), (1, 2, "T")]
-    assert [accepting for _, accepting in scene.states] == [False, False, True]
+    assert [view.title for view in scene.views] == ["heading for A", "after A, heading for T", "after T, done"]
+    assert [view.ends for view in scene.views] == [False, False, True]
 
 
 def test_a_name_with_markup_shows_as_text(tmp_path):
@@ -41,7 +42,7 @@ def test_a_name_with_markup_shows_as_text(tmp_path):
     )
     train(make_task(tmp_path, "", [". g"], automaton="task.hoa")).save(tmp_path)
     page = (tmp_path / "report.html").read_text()
-    assert "<h1>&lt;/script&gt;&lt;script&gt;alert(1)" in page
+    assert "<li>Satisfy &lt;/script&gt;&lt;script&gt;alert(1)" in page
     assert page.count("<script>") == 1
     with pytest.raises(InputError, match="'<script>' cannot be a label"):
         make_task(tmp_path, "true", [". g"], regions={"<script>": {"polygon": [0, 0, 1, 0, 1, 1]}})

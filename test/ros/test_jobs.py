@@ -13,6 +13,7 @@ from rcl_interfaces.srv import GetParameters
 from rclpy.action import ActionServer, CancelResponse
 from sensor_msgs.msg import NavSatFix
 from testkit.job_rig import PLACES, Desk, JobRig, job_with_a_power_cut
+from testkit.robot_rig import speed
 from testkit.ros_graph import LATCHED, wait_for
 from testkit.tasks import write_task
 
@@ -84,6 +85,7 @@ def test_a_goal_has_the_base_to_itself_and_is_cancelled_by_a_pause_and_by_the_pl
     heard = len(velocities)
     time.sleep(0.5)
     assert len(velocities) == heard
+    assert speed(velocities[-1]) == 0
 
     rig.command("pause")
     wait_for(lambda: docking.goals[0].is_cancel_requested, 2)

@@ -29,6 +29,7 @@ _SHORTEST_AIM, _AIM_SECONDS = 0.15, 0.6  # Pure pursuit (Coulter, 1992) looks ah
 _APPROACH = 0.2  # Metres from a station, within which it heads straight for the point.
 _ON_THE_POINT = 0.02, 0.05  # Metres: where it stops to turn, and how far it may then seem to drift.
 _DRIFTING = 2.0  # Seconds that it must seem further off than that, before it approaches again.
+_GENTLE = 0.06  # Radians of steering. Where the labeller may count it as arrived, it must not be turning fast.
 _CREEP = 0.08  # m/s, at most, on that approach.
 
 
@@ -150,7 +151,10 @@ class Pilot:
                 self._position + near[(np.abs(near) > self._radius) & (np.abs(near) < self._radius + REACH)], now
             )
         safe = stopping_speed(self._robot, max(ahead, 0.0), _LATENCY)
-        self.steering.steer(math.remainder(heading - yaw, math.tau), min(fastest, self.speed_limit(leg)), safe, seconds)
+        error, fastest = math.remainder(heading - yaw, math.tau), min(fastest, self.speed_limit(leg))
+        if station and abs(offset) < _APPROACH / 2 and abs(math.remainder(station[1] - yaw, math.tau)) < 2 * _GENTLE:
+            error, fastest = max(-_GENTLE, min(error, _GENTLE)), fastest * max(0, math.cos(error))
+        self.steering.steer(error, fastest, safe, seconds)
         self.localiser.speed = self.steering.speed
 
     def speed_limit(self, leg: Leg) -> float:

@@ -39,6 +39,7 @@ class Driver(TaskNode):
         self._scans = ScanSource(self, self._poses.tree, self._pilot.see)
         self._action, self._routes = Action(name=Action.HALT), dict[int, Route | None]()
         self._jump: Reason | None = None
+        self._yielded = False
         # A fault stands until the planner has answered it with a halt. So a new driver never joins a move in progress.
         self._tripped: Reason | None = Reason(Cause.NODE_SILENT, "the driver has just started")
         blocked = self.create_publisher(UInt64, "blocked", 10)
@@ -91,7 +92,9 @@ class Driver(TaskNode):
             self._goals.cancel(action)
             self._motion.reset()
             self._pilot.stop()
-        elif action.yields:
+        elif action.doing in self.settings.actions and self.settings.actions[action.doing].calls:
+            if not (action.yields and self._yielded):  # The last word before a server has the base is a zero.
+                self._output.stop(in_touch=True)
             self._motion.reset()
             self._pilot.stop()
         else:
@@ -103,6 +106,7 @@ class Driver(TaskNode):
                     PINNED if localiser.pinned else self.settings.robot.max_motion_error
                 ) ** 2
                 self._matched.publish(message)
+        self._yielded = action.yields
         self._health.report(self._tripped or self._pilot.hold)
 
     def _fault(self, leg: Leg | None) -> Reason | None:

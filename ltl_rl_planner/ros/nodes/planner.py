@@ -26,6 +26,7 @@ from ...driving.routing import Routes
 from ...driving.validation import require_safe_settings, validate_policy
 from ...errors import InputError, blame
 from ...policy.table import Policy
+from ...policy.words import Words
 from ...storage.files import require_folder
 from ...storage.store import entry_for, home, in_use
 from ...task.edits import EDITABLE
@@ -258,6 +259,11 @@ class Planner(TaskNode):
         status.automaton_state, status.steps, status.laps, status.violations = counts
         status.order, status.order_state, status.order_reason = mission.orders.report
         self._describe()
+        status.stage = self._itinerary.stage if monitor else ""
+        if mission.policy and mission.policy is not self._announced:
+            status.task = " ".join(
+                Words(mission.policy.world).task(status.formula, mission.policy.automaton.propositions)
+            )
         self._statuses.publish(self.stamp(status))
         self._diagnose()
         if mission.policy and mission.policy is not self._announced:

@@ -116,6 +116,10 @@ class Rehearsal:
         monitor, here, name = job.guide, job.here, world.actions[min(action, len(world.actions) - 1)]
         guarded = guard(monitor.policy, monitor.automaton_state, here, action, world.encoding)
         self.labelling.command(here.sequence, name, guarded, True, self.now)
+        self.labelling.yields = bool(job.performance and job.performance.yields)
+        if job.performance and job.performance.settings.calls:
+            self.motion.reset()
+            return pilot.stop()
         run = straight_run(monitor.policy, monitor.automaton_state, here, action)
         leg = Leg(*(world.grid.centre(*place) for place in (*run[:2], run[-1])))
         pilot.drive(leg, route, pose, self.now, TICK)

@@ -1,0 +1,1 @@
+"""`ltl-rl edit`: write a task by pointing at its map."""
