@@ -5,6 +5,7 @@ import secrets
 import sys
 import traceback
 import webbrowser
+from contextlib import suppress
 from functools import partial
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -88,19 +89,11 @@ def serve(workbench: Workbench, port: int, opens_browser: bool) -> None:
         print(f"Editing {workbench.document.path} at {server.url}\nCtrl-C ends the editor.", flush=True)
         if opens_browser:
             webbrowser.open(server.url)
-        for last in False, True:
-            try:
+        with suppress(KeyboardInterrupt):  # The second may come at any moment after the first.
+            with suppress(KeyboardInterrupt):
                 server.serve_forever()
-            except KeyboardInterrupt:
-                if not workbench.unsaved:
-                    return
-                if last:
-                    print(
-                        f"\nThis was not saved:\n{workbench.document.text(workbench.draft).decode()}", file=sys.stderr
-                    )
-                else:
-                    print(
-                        "\nThere are unsaved changes. Save them in the browser, or press Ctrl-C again.",
-                        file=sys.stderr,
-                        flush=True,
-                    )
+            if workbench.unsaved:
+                print("\nThere are unsaved changes. Save them in the browser, or press Ctrl-C again.", file=sys.stderr)
+                server.serve_forever()
+        if workbench.unsaved:
+            print(f"\nThis was not saved:\n{workbench.document.text(workbench.draft).decode()}", file=sys.stderr)

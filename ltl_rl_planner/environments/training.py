@@ -52,7 +52,7 @@ def train_on_env(
     if checked.learner == MODEL_FREE or (checked.learner == "auto" and not finite):
         replay = Replay.load(experience) if isinstance(experience, str | Path) else experience
         return train_network(EnvStream(env, labelling, events), checked, replay, progress, checkpoints, tell)
-    if not finite or not isinstance(env, gymnasium.Env):
+    if not finite or isinstance(env, gymnasium.vector.VectorEnv):
         raise InputError(
             f"learner: `{checked.learner}` needs spaces that are Discrete and start at 0. Use `{MODEL_FREE}`"
         )

@@ -30,9 +30,9 @@ def test_the_slippery_frozen_lake_is_learned_through_reset_and_step():
     assert 0.7 < result.verdict.lower_bounds["satisfaction_probability"] < chance[0]
 
 
-def test_an_environment_with_continuous_states_is_refused():
-    with pytest.raises(ltl.InputError, match="must be Discrete"):
-        ltl.train_on_env(gymnasium.make("CartPole-v1"), lambda state: (), "true")
+def test_a_learner_that_lists_states_refuses_continuous_ones():
+    with pytest.raises(ltl.InputError, match=r"needs spaces that are Discrete.*Use `deep_q`"):
+        ltl.train_on_env(gymnasium.make("CartPole-v1"), lambda state: (), "true", learner="model_based")
 
 
 @pytest.mark.parametrize("name", ["case1", "warehouse"])
