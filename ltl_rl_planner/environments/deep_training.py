@@ -37,7 +37,7 @@ def train_network(
     checkpoints: str | Path | None,
     tell: Callable[[str], object],
 ) -> NetworkResult:
-    from ..training.model_free import Source, checkpointer_for, learn  # Judging a saved policy needs no torch.
+    from ..training.model_free import Schedule, Source, checkpointer_for, learn  # Judging a policy needs no torch.
 
     started, training = time.perf_counter(), settings.training
     translate_for(settings, stream.names)  # A slip in the formula is refused before any step is taken.
@@ -54,7 +54,7 @@ def train_network(
 
     # A large observation needs more steps, or the network learns them by heart.
     pace, last_discount = max(4, len(stream.numbers.low) // 10), max(0.99, 1 - 5 / (stream.time_limit or 0.5 * HORIZON))
-    source = Source(stream, replay, training.sample_budget or STEP_BUDGET, pace, last_discount, guided=True)
+    source = Source(stream, replay, training.sample_budget or STEP_BUDGET, Schedule(pace, last_discount), guided=True)
     trained = learn(source, automaton_for, settings, progress, checkpointer_for(checkpoints, key, tell))
     automaton, formula, _ = translations[0]
     policy = NetworkPolicy(formula, stream.fingerprint, automaton, stream.parts, trained.q, stream.action_values)

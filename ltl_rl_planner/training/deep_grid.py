@@ -21,14 +21,14 @@ from ..world.experience import Experience
 from ..world.simulator import Simulator
 from .checkpoint import training_fingerprint
 from .grid_stream import GridStream
-from .model_free import Source, checkpointer_for, learn
+from .model_free import Schedule, Source, checkpointer_for, learn
 from .result import Result, summary_of, table_policy
 
 STEP_BUDGET, _STEPS_PER_UPDATE = 3_000_000, 128  # A grid's steps are cheap.
-_LAST_DISCOUNT = 0.9995  # The safest way across a lake takes hundreds of steps.
-_PAIR_MARGIN = (
-    0.1  # Of a logit. A table has no memory to commit with, so it keeps to the first Rabin pair that is as good.
-)
+_LAST_DISCOUNT, _SURE_DISCOUNT = 0.9995, 0.995  # The safest way across a lake takes hundreds of steps.
+_MOST_ADVANTAGE = 0.9  # With more, it keeps a quick way that it learned at a low discount.
+# Of a logit. A table has no memory to commit with, so it keeps to the first Rabin pair that is as good.
+_PAIR_MARGIN = 0.1
 
 
 def train_on_grid(
@@ -55,9 +55,9 @@ def train_on_grid(
     stream = GridStream(world.as_grid(), sampler or simulator, flips)
     has_gaps = not samples and not (experience or Experience()).tries(world).reshape(world.cells, -1).any(axis=1).all()
     budget = (settings.training.sample_budget or STEP_BUDGET) * samples
-    source = Source(
-        stream, stream.replay_of(experience or Experience()), budget, _STEPS_PER_UPDATE, _LAST_DISCOUNT, False, has_gaps
-    )
+    replay = stream.replay_of(experience or Experience())
+    schedule = Schedule(_STEPS_PER_UPDATE, _LAST_DISCOUNT, _SURE_DISCOUNT, _MOST_ADVANTAGE)
+    source = Source(stream, replay, budget, schedule, False, has_gaps)
     checkpointer = checkpointer_for(checkpoints, training := training_fingerprint(task, experience, samples), tell)
     trained = learn(source, lambda _: task.automaton, settings, progress, checkpointer)
 

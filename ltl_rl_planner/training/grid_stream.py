@@ -16,7 +16,7 @@ class GridStream:
 
     def __init__(self, world: GridWorld, sampler: Sampler, flips: np.ndarray) -> None:
         self._world, self._sampler, self._flips = world, sampler, flips
-        self.time_limit: int | None = max(1_000, 20 * sum(world.grid.free.shape))
+        self.time_limit: int | None = max(3_000, 20 * sum(world.grid.free.shape))
         self.action_values = np.arange(len(world.actions))
         high = np.array([*world.grid.free.shape, *[2] * len(world.signals)]) - 1.0
         self.numbers = Numbers(0 * high, high, high < 0, high >= 0)

@@ -30,7 +30,8 @@ FIRST_STEPS = 10_000  # At random.
 _BURST, _CHECK = 250, 2_000  # Updates between gatherings, and between checks.
 _PATIENCE, _MOST_UPDATES = 4, 100_000  # Checks that gain nothing, after which it stops; and where it stops anyway.
 _UNDISCOVERED = 30_000  # Updates for which it goes on with no success at all.
-_FIRST_DISCOUNT, _MOST_ADVANTAGE = 0.94, 0.97
+_FIRST_DISCOUNT = 0.94
+_RECKLESS_DISCOUNT = 0.998  # For a policy that mostly violates. Below it, one rushed lap can be worth two safe ones.
 _CLEAN = 0.997  # Of a check's episodes. If so many do the task, it stops.
 _RESTLESSNESS = 0.3
 _CHECK_STEPS, _SCREEN, _CHECK_EPISODES = 30_000, 30, (60, 1_000)
@@ -41,12 +42,15 @@ class Schedule:
     """What training adapts to the checks, so that users tune nothing.
 
     A low discount learns quickest, but takes risks. So the horizon grows while violations are the commoner failure, and
-    shrinks if most episodes get stuck. A wider action gap steadies a policy, but slows any change of it, so it comes
-    once most episodes succeed. Any failure doubles the new steps for each update.
+    shrinks if most episodes get stuck. A risk can be too rare for a check to see, so clean checks end no training
+    below `sure_discount`. A wider action gap steadies a policy, but slows any change of it, so it comes once most
+    episodes succeed. Any failure doubles the new steps for each update.
     """
 
     steps_per_update: float
     last_discount: float
+    sure_discount: float = 0.0
+    most_advantage: float = 0.97
     discount: float = _FIRST_DISCOUNT
     advantage: float = 0.9
     updates: int = 0
@@ -63,15 +67,18 @@ class Schedule:
         keep, gains = score >= self.best_score - error, score > self.best_score + error
         self.best_score = max(score, self.best_score)
         searching = self.best_score < 0.001 and self.updates < _UNDISCOVERED
+        clean, sure = bool(runs.satisfied.mean() >= _CLEAN), self.discount >= self.sure_discount
         self.idle_checks = 0 if gains or searching else self.idle_checks + 1
-        if risk > stuck:
-            self.discount = min(1 - (1 - self.discount) / (2.5 if risk > 0.5 else 2), self.last_discount)
+        if risk > stuck or (not sure and stuck <= 0.5):
+            growth, last = (2.5, max(self.last_discount, _RECKLESS_DISCOUNT)) if risk > 0.5 else (2, self.last_discount)
+            self.discount = max(min(1 - (1 - self.discount) / growth, last), self.discount)
         elif stuck > 0.5 and not searching:
             self.discount = max(1 - (1 - self.discount) * 1.5, _FIRST_DISCOUNT)
         if 0 < risk + stuck < 0.5:
-            self.advantage = min(1 - (1 - self.advantage) / 2, _MOST_ADVANTAGE)
+            self.advantage = min(1 - (1 - self.advantage) / 2, self.most_advantage)
         self.steps_per_update = min(2 * self.steps_per_update, max(self.steps_per_update, 32))
-        self.over = (bool(runs.satisfied.mean() >= _CLEAN) and self.updates > _CHECK) or self.idle_checks >= _PATIENCE
+        patience = _PATIENCE * (2 if self.best_score < 0.5 and self.last_discount > _FIRST_DISCOUNT else 1)
+        self.over = (clean and sure and self.updates > _CHECK) or self.idle_checks >= patience
         return keep
 
 
@@ -93,8 +100,7 @@ class Source(NamedTuple):
     stream: Stream
     replay: Replay  # Those in hand.
     budget: int  # Of new steps.
-    steps_per_update: float
-    last_discount: float
+    schedule: Schedule  # As it begins.
     guided: bool  # Whether its episodes must be steered to where there is something to learn.
     has_gaps: bool = False  # Whether some states have no transition, and will get none.
 
@@ -108,9 +114,10 @@ def learn(
 ) -> Trained:
     """`automaton` is built once the first steps have shown which labels there are."""
     began, (replay, header, arrays) = time.perf_counter(), checkpointer.resumed or (source.replay, {}, {})
-    schedule = Schedule(
-        **header.get("schedule", {"steps_per_update": source.steps_per_update, "last_discount": source.last_discount})
-    )
+    paper = Rewards(**settings.rewards.model_dump()) if OBJECTIVES[settings.objective].accepts_violations else None
+    schedule = Schedule(**header["schedule"]) if header else source.schedule
+    if paper:  # Its discount is its own.
+        schedule.last_discount = schedule.sure_discount = _FIRST_DISCOUNT
     schedule.curve, stream, seed = [Check(*each) for each in schedule.curve], source.stream, settings.training.seed
     random = np.random.default_rng([seed, 8, schedule.updates])
     gatherer = Gatherer(stream, replay, source.budget, random)
@@ -120,7 +127,6 @@ def learn(
     replay.require_some()
 
     tracker = Tracker(automaton(replay))
-    paper = Rewards(**settings.rewards.model_dump()) if OBJECTIVES[settings.objective].accepts_violations else None
     best = q_in(arrays) if arrays else None
     features = best.features if best else choose_features(stream.numbers, replay.observations, random, source.has_gaps)
     learner = DeepLearner(
