@@ -103,7 +103,7 @@ def flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, An
             yield f"{prefix}{key}", value
 
 
-def _sections(path: Path, content: bytes | None) -> list[Section]:
+def _sections(path: Path, content: bytes | None = None) -> list[Section]:
     """From the widest to the narrowest."""
     with blame(path):
         sections = [

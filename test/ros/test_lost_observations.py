@@ -116,10 +116,13 @@ def test_a_policy_for_another_map_or_a_damaged_one_is_refused_and_the_task_goes_
     display = graph.node("display", f"--task={corridor.task}", "--ros-args", "-r", "active_policy:=policy")
     policies = graph.probe.create_publisher(PolicyMessage, "/policy", LATCHED)
     foreign = train(load_task("case1", {"learner": "model_based"})).policy.to_bytes()
-    for content, words in (foreign, "its map, regions or signals differ"), (foreign[:-9], "not a saved policy"):
+    for content, words, undrawn in [
+        (foreign, "its map, regions or signals differ", "it is for another map"),
+        (foreign[:-9], "not a saved policy", "not a saved policy"),
+    ]:
         policies.publish(PolicyMessage(data=array.array("B", content), replaces=True, simulated=True))
         corridor.statuses.until(lambda status, words=words: words in status.refusal)
-        wait_for(lambda words=words: words in display.log.read_text())
+        wait_for(lambda undrawn=undrawn: undrawn in display.log.read_text())
     corridor.send("p1 l1 p2 l2 p3 l3 p4 l4")
     code, status = corridor.ends()
     assert code == 0

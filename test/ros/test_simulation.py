@@ -274,13 +274,7 @@ def test_a_full_store_keeps_the_policy_in_use_and_drops_the_last_runs(graph):
 
 
 def test_deep_q_learns_from_the_gridworld_nodes_episodes(graph):
-    run = graph.cli(
-        "run",
-        "case1",
-        "--learner=deep_q",
-        "--set=training.max_updates=2000",
-        "--set=training.hidden_units=[64, 64]",
-        "--step-seconds=0",
-    )
-    assert run.wait(120) == 0
-    assert "The network made 2,000 updates" in run.log.read_text()
+    """A policy that falls short of the optimum would not be driven."""
+    run = graph.cli("run", "case1", "--learner=deep_q", "--step-seconds=0")
+    assert run.wait(180) == 0
+    assert "Trained deep_q" in run.log.read_text()

@@ -29,7 +29,7 @@ class Desk:
     def __init__(self, graph, position):
         self.events, self._position = [], position
         self.statuses = graph.listen(Status, "/status", LATCHED)
-        self._button, self._waiting_since = graph.probe.create_publisher(Bool, "/button", 10), math.inf
+        self._button, self._due = graph.probe.create_publisher(Bool, "/button", 10), None
         graph.probe.create_service(Trigger, "/take_photo", self._take_photo)
         graph.probe.create_timer(0.05, self._press)
 
@@ -38,11 +38,14 @@ class Desk:
         return [name for name, _ in self.events]
 
     def _press(self):
-        waiting = self.statuses and self.statuses[-1].activity.startswith("waiting for button")
-        self._waiting_since = min(self._waiting_since, time.monotonic()) if waiting else math.inf
-        if time.monotonic() - self._waiting_since > 1 and self._button.get_subscription_count():
+        """Once each time that the robot begins to wait. A dead robot's last status is no new request."""
+        if not (self.statuses and self.statuses[-1].activity.startswith("waiting for button")):
+            self._due = None
+        elif self._due is None:
+            self._due = time.monotonic() + 1
+        elif time.monotonic() > self._due and self._button.get_subscription_count():
             self._button.publish(Bool(data=True))
-            self._waiting_since = math.inf
+            self._due = math.inf
             self.events.append(("press", self._position()))
 
     def _take_photo(self, request, reply):
