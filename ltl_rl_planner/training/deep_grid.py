@@ -25,7 +25,7 @@ from .model_free import Schedule, Source, checkpointer_for, learn
 from .result import Result, summary_of, table_policy
 
 STEP_BUDGET, _STEPS_PER_UPDATE = 3_000_000, 128  # A grid's steps are cheap.
-_LAST_DISCOUNT, _SURE_DISCOUNT = 0.9995, 0.995  # The safest way across a lake takes hundreds of steps.
+_LAST_DISCOUNT, _SURE_DISCOUNT = 0.9995, 0.998  # The safest way across a lake takes hundreds of steps.
 _MOST_ADVANTAGE = 0.9  # With more, it keeps a quick way that it learned at a low discount.
 # Of a logit. A table has no memory to commit with, so it keeps to the first Rabin pair that is as good.
 _PAIR_MARGIN = 0.1
