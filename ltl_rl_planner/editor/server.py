@@ -5,8 +5,8 @@ import secrets
 import sys
 import traceback
 import webbrowser
+from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
@@ -55,7 +55,7 @@ class _Handler(BaseHTTPRequestHandler):
         elif not length.isdecimal() or int(length) > MAX_FILE_BYTES:
             self.send_error(HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
         else:
-            ask = partial(getattr(self.server.workbench, str(name)))
+            ask = getattr(self.server.workbench, str(name))
             self._answer(lambda: json.dumps(ask(json.loads(self.rfile.read(int(length))))), "application/json")
 
     def _name(self) -> str | None:
@@ -66,7 +66,7 @@ class _Handler(BaseHTTPRequestHandler):
         own = self.headers.get("Origin", f"http://{host}") == f"http://{host}"
         return name if local and own and secrets.compare_digest(secret.encode(), self.server.secret.encode()) else None
 
-    def _answer(self, make: Any, kind: str) -> None:
+    def _answer(self, make: Callable[[], str], kind: str) -> None:
         try:
             text = make()
         except Exception as error:  # The page must say so, and the draft must outlive it.
