@@ -23,26 +23,40 @@ COPIES = 16
 TASKS = Path(__file__).with_name("tasks")
 
 
-def learn(make, labels, formula, seed, experience=None):
-    began = time.process_time()
-    env = gymnasium.vector.SyncVectorEnv([make] * COPIES)
-    result = train_on_env(env, labels, formula, experience=experience, training={"seed": seed})
-    metrics, summary = result.verdict.policy, result.summary
+class Counted(gymnasium.Wrapper):
+    steps = 0
+
+    def step(self, action):
+        self.steps += 1
+        return self.env.step(action)
+
+
+def learn(make, labels, formula, seed, experience=None, copies=COPIES):
+    """`all_steps` is the environment's own count before the verdict, with checks and idle copies."""
+    began, envs, counts = time.process_time(), [Counted(make()) for _ in range(copies)], []
+    env = gymnasium.vector.SyncVectorEnv([lambda each=each: each for each in envs]) if copies > 1 else envs[0]
+
+    def count(stage, _):
+        if stage == "judging":
+            counts.append(sum(each.steps for each in envs))
+
+    result = train_on_env(env, labels, formula, experience=experience, training={"seed": seed}, progress=count)
+    metrics = result.verdict.policy
     return result, {
         "success": metrics.satisfaction_probability,
         "steps": metrics.first_lap_steps or np.nan,
         "laps": metrics.laps,
-        "samples": summary["samples"],
-        "check_steps": summary["check_steps"],
+        "samples": result.summary["samples"],
+        "all_steps": counts[0],
         "seconds": time.process_time() - began,
     }
 
 
-def in_turn(make, labels, formulas, seed):
+def in_turn(make, labels, formulas, seed, copies=COPIES):
     """Each formula begins with the experience of those before it."""
     rows, experience = {}, None
     for formula in formulas:
-        result, rows[formula] = learn(make, labels, formula, seed, experience)
+        result, rows[formula] = learn(make, labels, formula, seed, experience, copies)
         experience = result.experience
     return rows
 
@@ -69,7 +83,7 @@ def grids(seed):
 
 
 GROUPS = {
-    "flat": partial(in_turn, worlds.FlatWorld, worlds.colours, worlds.FLAT_FORMULAS),
+    "flat": partial(in_turn, worlds.FlatWorld, worlds.colours, worlds.FLAT_FORMULAS, copies=1),
     "letter": partial(in_turn, worlds.LetterWorld, worlds.letter_underfoot, worlds.LETTER_FORMULAS),
     "patrol": partial(in_turn, worlds.FlatWorld, worlds.colours, worlds.FLAT_PATROLS),
     "gym": gym,
@@ -104,12 +118,18 @@ def show(runs):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--first-seed", type=int, default=10, help="the defaults were tuned on seeds below 10")
     parser.add_argument("--only", nargs="+", choices=GROUPS, default=list(GROUPS))
     parser.add_argument("--log", type=Path)
     options = parser.parse_args()
     runs = list(map(json.loads, options.log.read_text().splitlines())) if options.log and options.log.exists() else []
     done = {(each["group"], each["seed"]) for each in runs}
-    due = [(group, seed) for seed in range(options.seeds) for group in options.only if (group, seed) not in done]
+    due = [
+        (group, seed)
+        for seed in range(options.first_seed, options.first_seed + options.seeds)
+        for group in options.only
+        if (group, seed) not in done
+    ]
     for each in Parallel(-1, return_as="generator_unordered", pre_dispatch="n_jobs")(
         delayed(run)(*each) for each in due
     ):

@@ -3,7 +3,7 @@
 python experiments/optimisers.py [--seconds 10] [--seeds 3]
 
 Both get the same transitions, targets and processor time, on FlatWorld's second formula. Each takes the best of four
-settings, on a further seed. A data point of SAGA is a fixed block of 256 transitions.
+settings, on a further seed. A data point of SAGA is a fixed block of 128 transitions.
 """
 
 import argparse
@@ -13,7 +13,6 @@ import gymnasium
 import numpy as np
 import torch
 from testkit.worlds import DISCS, FLAT_FORMULAS, FlatWorld, colours
-from torch.nn import functional
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from ltl_rl_planner.analysis.rollouts import roll_out
@@ -28,7 +27,7 @@ from ltl_rl_planner.logic.translate import translate
 from ltl_rl_planner.policy.features import choose_features
 from ltl_rl_planner.world.replay import Replay
 
-BLOCKS, CPU = 160, torch.device("cpu")
+BLOCKS, CPU = 320, torch.device("cpu")
 
 
 def adam(agent, rate):
@@ -43,7 +42,7 @@ def primal_dual(agent, steps):
     dual_table, primal_table = Saga(BLOCKS, dual), Saga(BLOCKS, dual)
 
     def step(number, batch):
-        loss = functional.binary_cross_entropy_with_logits(*agent.estimates(batch))
+        loss = agent.loss(batch)
         descent = -parameters_to_vector(torch.autograd.grad(loss, weights, create_graph=True))
         dual.add_(dual_table.estimate(number, descent.detach() - dual), alpha=dual_step)  # (22b)
         gradient = parameters_to_vector(torch.autograd.grad(descent @ dual, weights, materialize_grads=True))
@@ -69,7 +68,7 @@ def success(optimiser, setting, seed, seconds):
     Gatherer(stream, replay, 10**6, random).gather(2 * BLOCKS * BATCH_SIZE)
     heads = Heads(automaton, None)
     agent = DeepQ(choose_features(stream.numbers, replay.observations, random), heads, 9, (128, 128), seed, CPU)
-    agent.advantage.fill_(0.9)
+    agent.advantage.fill_(0.97)
     (batches := Batches(replay, heads, seed, CPU)).refresh(0.94)
     blocks, step, end, updates = (
         [batches.draw() for _ in range(BLOCKS)],
@@ -80,6 +79,7 @@ def success(optimiser, setting, seed, seconds):
     while time.process_time() < end:
         step(number := random.integers(BLOCKS), blocks[number])
         updates += 1
+        agent.average_in(max(min(10 / updates, 1), 0.005))
     with np.errstate(invalid="ignore"):
         return float(roll_out(stream, Tracker(automaton), agent.q_function(), 100, random).satisfied.mean()), updates
 

@@ -1,9 +1,10 @@
 """The time to 0.95 on one FlatWorld formula: `deep_q`, and Stable-Baselines3's DQN and PPO on the product.
 
-python -m peers.flat [--seconds 150] [--tune 40], in this folder's parent
+python -m peers.flat [--seconds 60] [--tune 25], in this folder's parent
 
 The peers see the position and the automaton's state, and are paid for each stage of the task. Each first tries its
-candidates on another seed. Times are processor seconds on one thread, with the scoring left out.
+candidates on another seed. Times are processor seconds on one thread, with the scoring left out. All are
+scored each time that they have trained a quarter as long again.
 """
 
 import argparse
@@ -21,13 +22,21 @@ from ltl_rl_planner import train_on_env
 STAGES = [{"red", "magenta"}, {"blue", "green"}, {"yellow"}]  # Of the first formula.
 CANDIDATES = {
     DQN: [
-        {"learning_rate": rate, "gamma": gamma, "batch_size": 256, "target_update_interval": 2000, "train_freq": 2}
-        | {"exploration_final_eps": 0.2, "exploration_fraction": 0.01, "learning_starts": 10_000}
-        for rate, gamma in [(1e-3, 0.95), (3e-4, 0.98)]
+        {"learning_rate": rate, "gamma": gamma, "n_steps": steps, "target_update_interval": interval}
+        | {"batch_size": 256, "train_freq": 2, "learning_starts": 10_000}
+        | {"exploration_final_eps": 0.2, "exploration_fraction": 0.01}
+        for rate, gamma, steps, interval in [
+            (1e-3, 0.95, 1, 2000),
+            (3e-4, 0.98, 1, 2000),
+            (2e-3, 0.95, 1, 500),
+            (1e-3, 0.95, 4, 2000),
+            (2e-3, 0.98, 4, 500),
+            (3e-3, 0.9, 4, 1000),
+        ]
     ],
     PPO: [
-        {"learning_rate": rate, "gamma": 0.98, "n_steps": 256, "batch_size": 512, "ent_coef": 0.003}
-        for rate in (2e-3, 5e-4)
+        {"learning_rate": rate, "gamma": 0.98, "n_steps": 256, "batch_size": 512, "ent_coef": entropy}
+        for rate, entropy in [(2e-3, 0.003), (5e-4, 0.003), (2e-3, 0.03)]
     ],
 }
 
@@ -77,40 +86,46 @@ def peer(kind, settings, seed, seconds):
     spent = best = 0.0
     while spent < seconds and best < 0.96:
         began = time.process_time()
-        while time.process_time() - began < 5:
-            model.learn(8192, reset_num_timesteps=False)
+        while time.process_time() - began < max(1, spent / 4):
+            model.learn(4096, reset_num_timesteps=False)
         spent, best = spent + time.process_time() - began, max(best, success(model))
     return spent, model.num_timesteps, best
 
 
 def ours(seed):
-    for updates in 1000, 2000, 4000, 8000:
-        began, env = time.process_time(), gymnasium.vector.SyncVectorEnv([FlatWorld] * 16)
-        judging = []
-        result = train_on_env(
-            env,
-            colours,
-            FLAT_FORMULAS[0],
-            training={"seed": seed, "max_updates": updates},
-            progress=lambda stage, _, at=judging: stage == "judging" and at.append(time.process_time()),
-        )
+    """It trains afresh for longer and longer. Its clock stops at the last update."""
+    for updates in np.geomspace(100, 10_000, 21).astype(int).tolist():
+        began, env, bursts = time.process_time(), gymnasium.vector.SyncVectorEnv([FlatWorld] * 16), []
+
+        def time_burst(stage, share, bursts=bursts):
+            if stage == "learning" and share < 1:
+                bursts.append(time.process_time())
+
+        training = {"seed": seed, "max_updates": updates}
+        result = train_on_env(env, colours, FLAT_FORMULAS[0], training=training, progress=time_burst)
         if result.verdict.policy.satisfaction_probability >= 0.95:
             break
-    return judging[0] - began, result.summary["samples"], result.verdict.policy.satisfaction_probability
+    return bursts[-1] - began, result.summary["samples"], result.verdict.policy.satisfaction_probability
+
+
+def show(name, runs):
+    seconds, steps, _ = np.mean(runs, axis=0)
+    print(f"{name}: {seconds:.2f} s and {steps:,.0f} steps. Each seed's, and its success: {np.round(runs, 2).tolist()}")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=150)
-    parser.add_argument("--tune", type=float, default=40)
+    parser.add_argument("--seconds", type=float, default=60)
+    parser.add_argument("--tune", type=float, default=25)
     parser.add_argument("--seeds", type=int, default=5)
     options = parser.parse_args()
     torch.set_num_threads(1)
-    for seed in range(options.seeds):
-        print("deep_q", seed, ours(seed), flush=True)
+    seeds = range(10, 10 + options.seeds)
+    show("deep_q", [ours(seed) for seed in seeds])
     for kind, candidates in CANDIDATES.items():
         trials = [peer(kind, each, 100, options.tune) for each in candidates]
-        chosen = candidates[max(range(len(trials)), key=lambda at: (round(trials[at][2], 3), -trials[at][0]))]
+        chosen = candidates[
+            max(range(len(trials)), key=lambda at: (round(min(trials[at][2], 0.96), 3), -trials[at][0]))
+        ]
         print(kind.__name__, trials, chosen, flush=True)
-        for seed in range(options.seeds):
-            print(kind.__name__, seed, peer(kind, chosen, seed, options.seconds), flush=True)
+        show(kind.__name__, [peer(kind, chosen, seed, options.seconds) for seed in seeds])

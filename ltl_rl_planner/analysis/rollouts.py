@@ -30,6 +30,7 @@ class Rollouts(NamedTuple):
     first_lap: np.ndarray  # The step that ended it with no violation, or -1.
     laps: np.ndarray
     steps: np.ndarray
+    stirred: np.ndarray  # Its value had stopped rising at the end, so a restless policy was adding noise.
 
     @property
     def stuck(self) -> np.ndarray:
@@ -59,39 +60,43 @@ def roll_out(
 
 
 def _round(stream: Stream, tracker: Tracker, q: QFunction, seed: int, rows: list[np.ndarray] | None) -> Rollouts:
+    """A single environment has one episode in a round, so the loop does little, and they are scored afterwards."""
     seen, automaton = stream.reset(seed, anywhere=False), tracker.automaton
-    size, broken = len(seen.rows), commitment_broken(automaton)
-    state, first_lap, (action, laps, steps) = (
-        np.full(size, automaton.initial),
-        np.full(size, -1),
-        np.zeros((3, size), int),
-    )
-    running, (violated, met, terminated) = np.ones(size, bool), np.zeros((3, size), bool)
-    course, (last_good, last_bad) = Course.begun(state), np.full((2, len(automaton.good), size), -1)
-    for step in range((stream.time_limit or HORIZON) + 1):
+    size, broken, history = len(seen.rows), commitment_broken(automaton), []
+    state, action, running = np.full(size, automaton.initial), np.zeros(size, int), np.ones(size, bool)
+    course = Course.begun(state)
+    for _ in range((stream.time_limit or HORIZON) + 1):
         if rows is not None:
             rows.append(seen.rows[:_TRACES])
-        outcome, lasting = tracker.read(seen.labels, state)
-        state, steps[running] = outcome.automaton_state, step
-        violated |= running & outcome.violated
-        running &= ~outcome.violated
-        met |= running & (tracker.met[state] | (seen.terminated & lasting))
-        laps += running & (outcome.accepted | met)
-        first_lap[(laps > 0) & (first_lap < 0)] = step
-        last_good[automaton.good[:, state] & running], last_bad[automaton.bad[:, state] & running] = step, step
-        terminated |= running & seen.terminated & ~met
-        running &= ~(met | seen.terminated | seen.truncated)
-        if not running.any():
+        (state, violated, accepted, _), lasting = tracker.read(seen.labels, state)
+        history.append((state, running, violated, accepted, lasting, seen.terminated))
+        running = running & ~(violated | tracker.met[state] | seen.terminated | seen.truncated)
+        if not (left := np.count_nonzero(running)):
             break
         course.copy[broken[course.copy, state]] = 0
-        action[running], onward = q.choose(
-            seen.rows[running], state[running], Course(*(each[running] for each in course))
-        )
-        for whole, part in zip(course, onward, strict=True):
-            whole[running] = part
+        if left == size:
+            action, course = q.choose(seen.rows, state, course)
+        else:
+            own = Course(*(each[running] for each in course))
+            action[running], onward = q.choose(seen.rows[running], state[running], own)
+            course = Course(*(each.copy() for each in course))
+            for whole, part in zip(course, onward, strict=True):
+                whole[running] = part
         seen = stream.step(action, running)
-    going_on = ((last_good >= steps / 2) & (last_bad < steps / 2)).any(axis=0) & ~violated & ~terminated
-    return Rollouts(met | going_on, violated, terminated, met, first_lap, laps, steps)
+    return _scored(tracker, course, *map(np.array, zip(*history, strict=True)))
+
+
+def _scored(tracker: Tracker, course: Course, state: np.ndarray, *flags: np.ndarray) -> Rollouts:
+    """The states and the flags are [steps, episodes]."""
+    running, violation, accepted, lasting, terminal = flags
+    steps, violated, safe = running.sum(axis=0) - 1, (running & violation).any(axis=0), running & ~violation
+    meets = safe & (tracker.met[state] | (terminal & lasting))
+    met, lap = meets.any(axis=0), meets | (safe & accepted)
+    terminated, first_lap = (safe & terminal).any(axis=0) & ~met, np.where(lap.any(axis=0), lap.argmax(axis=0), -1)
+    late = safe & (np.arange(len(state))[:, None] >= steps / 2)
+    good, bad = ((sets[:, state] & late).any(axis=1) for sets in (tracker.automaton.good, tracker.automaton.bad))
+    going_on = (good & ~bad).any(axis=0) & ~violated & ~terminated
+    return Rollouts(met | going_on, violated, terminated, met, first_lap, lap.sum(axis=0), steps, course.stirred)
 
 
 def lower_bound(successes: int, trials: int) -> float:

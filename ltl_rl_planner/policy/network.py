@@ -36,15 +36,22 @@ class QFunction:
     bias: np.ndarray  # [automaton states, copies, actions]
     restlessness: float = 0.0  # The scale of the noise in `choose`, at its most.
 
+    @cached_property
+    def _means(self) -> list[np.ndarray]:
+        """A product with one of these is a layer's mean, and is quicker than `mean`."""
+        return [np.full((len(bias), 1), 1 / len(bias), np.float32) for bias in self.layers[1::4]]
+
     def logits(self, rows: np.ndarray, states: np.ndarray) -> np.ndarray:
         """[rows, copies, actions]: of the actions' values, which lie between 0 and 1."""
         hidden = self.features.of(rows)
         for at in range(0, len(self.layers), 4):
             weight, bias, gain, shift = self.layers[at : at + 4]
             hidden = hidden @ weight + bias
-            hidden -= hidden.sum(axis=1, keepdims=True) / len(bias)
-            hidden *= (np.square(hidden).sum(axis=1, keepdims=True) / len(bias) + NORM_EPSILON) ** -0.5
+            hidden -= hidden @ (mean := self._means[at // 4])
+            hidden /= np.sqrt(np.square(hidden) @ mean + NORM_EPSILON)
             hidden = np.maximum(hidden * gain + shift, 0)
+        if len(rows) == 1:
+            return (self.weight[states[0]] @ hidden[0] + self.bias[states[0]])[None]
         logits = np.empty((len(rows), *self.bias.shape[1:]), np.float32)
         for state in set(states.tolist()):
             own = states == state
@@ -81,6 +88,10 @@ class Course(NamedTuple):
     copy: np.ndarray
     peak: np.ndarray  # The highest log-value in this automaton state,
     stalled: np.ndarray  # and the steps since.
+
+    @property
+    def stirred(self) -> np.ndarray:
+        return self.stalled > _PATIENCE
 
     @staticmethod
     def begun(states: np.ndarray) -> "Course":

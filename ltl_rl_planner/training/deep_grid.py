@@ -26,7 +26,7 @@ from .result import Result, summary_of, table_policy
 
 STEP_BUDGET, _STEPS_PER_UPDATE = 3_000_000, 128  # A grid's steps are cheap.
 _LAST_DISCOUNT, _SURE_DISCOUNT = 0.9995, 0.998  # The safest way across a lake takes hundreds of steps.
-_MOST_ADVANTAGE = 0.9  # With more, it keeps a quick way that it learned at a low discount.
+_ADVANTAGE = 0.9  # α. With more, it keeps a quick way that it learned at a low discount.
 # Of a logit. A table has no memory to commit with, so it keeps to the first Rabin pair that is as good.
 _PAIR_MARGIN = 0.1
 
@@ -56,7 +56,7 @@ def train_on_grid(
     has_gaps = not samples and not (experience or Experience()).tries(world).reshape(world.cells, -1).any(axis=1).all()
     budget = (settings.training.sample_budget or STEP_BUDGET) * samples
     replay = stream.replay_of(experience or Experience())
-    schedule = Schedule(_STEPS_PER_UPDATE, _LAST_DISCOUNT, _SURE_DISCOUNT, _MOST_ADVANTAGE)
+    schedule = Schedule(_STEPS_PER_UPDATE, _LAST_DISCOUNT, _SURE_DISCOUNT, _ADVANTAGE)
     source = Source(stream, replay, budget, schedule, False, has_gaps)
     checkpointer = checkpointer_for(checkpoints, training := training_fingerprint(task, experience, samples), tell)
     trained = learn(source, lambda _: task.automaton, settings, progress, checkpointer)

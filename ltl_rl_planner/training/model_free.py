@@ -34,7 +34,8 @@ _FIRST_DISCOUNT = 0.94
 _RECKLESS_DISCOUNT = 0.998  # For a policy that mostly violates. Below it, one rushed lap can be worth two safe ones.
 _CLEAN = 0.997  # Of a check's episodes. If so many do the task, it stops.
 _RESTLESSNESS = 0.3
-_CHECK_STEPS, _SCREEN, _CHECK_EPISODES = 30_000, 30, (60, 1_000)
+_FIRST_CHECK_STEPS, _MOST_CHECK_STEPS, _CHECK_EPISODES = 8_000, 30_000, (60, 1_000)
+_FAILURES = 20  # That end a check early.
 
 
 @dataclass
@@ -43,16 +44,14 @@ class Schedule:
 
     A low discount learns quickest, but takes risks. So the horizon grows while violations are the commoner failure, and
     shrinks if most episodes get stuck. A risk can be too rare for a check to see, so clean checks end no training
-    below `sure_discount`. A wider action gap steadies a policy, but slows any change of it, so it comes once most
-    episodes succeed. Any failure doubles the new steps for each update.
+    below `sure_discount`. Failures also raise the new steps for each update.
     """
 
     steps_per_update: float
     last_discount: float
     sure_discount: float = 0.0
-    most_advantage: float = 0.97
+    advantage: float = 0.97  # α
     discount: float = _FIRST_DISCOUNT
-    advantage: float = 0.9
     updates: int = 0
     idle_checks: int = 0
     best_score: float = -1.0
@@ -74,11 +73,10 @@ class Schedule:
             self.discount = max(min(1 - (1 - self.discount) / growth, last), self.discount)
         elif stuck > 0.5 and not searching:
             self.discount = max(1 - (1 - self.discount) * 1.5, _FIRST_DISCOUNT)
-        if 0 < risk + stuck < 0.5:
-            self.advantage = min(1 - (1 - self.advantage) / 2, self.most_advantage)
-        self.steps_per_update = min(2 * self.steps_per_update, max(self.steps_per_update, 32))
+        more = 4 if risk + stuck > 0.03 else 1.25
+        self.steps_per_update = min(more * self.steps_per_update, max(self.steps_per_update, 32))
         patience = _PATIENCE * (2 if self.best_score < 0.5 and self.last_discount > _FIRST_DISCOUNT else 1)
-        self.over = (clean and sure and self.updates > _CHECK) or self.idle_checks >= patience
+        self.over = (clean and sure) or self.idle_checks >= patience
         return keep
 
 
@@ -115,7 +113,9 @@ def learn(
     """`automaton` is built once the first steps have shown which labels there are."""
     began, (replay, header, arrays) = time.perf_counter(), checkpointer.resumed or (source.replay, {}, {})
     paper = Rewards(**settings.rewards.model_dump()) if OBJECTIVES[settings.objective].accepts_violations else None
-    schedule = Schedule(**header["schedule"]) if header else source.schedule
+    schedule = (
+        Schedule(**{name: header["schedule"][name] for name in vars(source.schedule)}) if header else source.schedule
+    )
     if paper:  # Its discount is its own.
         schedule.last_discount = schedule.sure_discount = _FIRST_DISCOUNT
     schedule.curve, stream, seed = [Check(*each) for each in schedule.curve], source.stream, settings.training.seed
@@ -165,24 +165,22 @@ def learn(
 def _check(
     stream: Stream, tracker: Tracker, q: QFunction, random: np.random.Generator, schedule: Schedule, may_stir: bool
 ) -> tuple[QFunction, Rollouts]:
-    """A few episodes tell a poor policy. If any gets stuck, the same starts are tried with noise against that."""
-    seed = random.integers(2**63)
+    """Each check is longer than the last. If the noise against false peaks may have done harm, it tries without."""
+    seed, steps = random.integers(2**63), min(_FIRST_CHECK_STEPS * 1.2 ** len(schedule.curve), _MOST_CHECK_STEPS)
 
     def episodes(q: QFunction) -> Rollouts:
         draws = np.random.default_rng(seed)
-        runs = roll_out(stream, tracker, q, _SCREEN, draws)
-        wanted = np.clip(_CHECK_STEPS / max(runs.steps.mean(), 1), *_CHECK_EPISODES)
-        if runs.satisfied.mean() > 0.5 and len(runs.steps) < wanted:
-            runs = runs.joined(roll_out(stream, tracker, q, int(wanted) - len(runs.steps), draws))
+        runs = roll_out(stream, tracker, q, 10, draws)
+        while (~runs.satisfied).sum() < _FAILURES:
+            if len(runs.steps) >= np.clip(steps / max(runs.steps.mean(), 1), *_CHECK_EPISODES):
+                break
+            runs = runs.joined(roll_out(stream, tracker, q, 10, draws))
         schedule.check_steps += int(runs.steps.sum())
         return runs
 
-    candidates = (
-        [(q, episodes(q))]
-        if not may_stir
-        else [(restless := replace(q, restlessness=_RESTLESSNESS), episodes(restless))]
-    )
-    if may_stir and (candidates[0][1].violated | candidates[0][1].terminated).any():
+    first = replace(q, restlessness=_RESTLESSNESS * may_stir)
+    candidates = [(first, runs := episodes(first))]
+    if may_stir and ((runs.violated | runs.terminated) & runs.stirred).any():
         candidates.append((q, episodes(q)))
     return max(candidates, key=lambda each: _score(each[1]))
 

@@ -81,6 +81,13 @@ class Replay:
     def transitions(self) -> Transitions:
         return Transitions(*self._columns[: self._size].T)
 
+    def following(self) -> np.ndarray:
+        """[transitions]: the next of each one's episode. Where there is none, or it was merged with others, itself."""
+        source, _, target, *_ = self.transitions
+        numbers, leaving = np.arange(len(self)), np.zeros(self._row_count, np.int64)
+        leaving[source] = numbers
+        return np.where(np.bincount(source, minlength=self._row_count)[target] == 1, leaving[target], numbers)
+
     def label_numbers(self, labels: Collection[frozenset[str]]) -> np.ndarray:
         return np.array([self.label_sets.setdefault(each, len(self.label_sets)) for each in labels], np.int64)
 

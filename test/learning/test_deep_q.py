@@ -16,7 +16,7 @@ from ltl_rl_planner.learning.deep.deep_q import DeepQ
 from ltl_rl_planner.learning.deep.rewards import Heads
 from ltl_rl_planner.logic.translate import translate
 from ltl_rl_planner.policy.features import choose_features
-from ltl_rl_planner.training import checkpoint
+from ltl_rl_planner.training import checkpoint, model_free
 from ltl_rl_planner.world.replay import Numbers
 from ltl_rl_planner.world.simulator import Simulator
 
@@ -131,6 +131,7 @@ def test_the_bounds_are_clopper_and_pearsons(wins, tries):
 
 def test_an_interrupted_training_resumes(tmp_path, monkeypatch):
     monkeypatch.setattr(checkpoint, "PERIOD", 0)
+    monkeypatch.setattr(model_free, "_CLEAN", 2)  # Or the first check would end it.
     settings, notes, calls = {"checkpoints": tmp_path, "training": QUICK | {"max_updates": 2250}}, [], iter(range(99))
 
     def die_after_the_first_check(stage, fraction):

@@ -8,12 +8,14 @@ from ...world.replay import Replay
 from .deep_q import Batch
 from .rewards import Heads
 
-BATCH_SIZE = 256
+BATCH_SIZE = 128
 FEW_OBSERVATIONS = 512
+_STEPS = 4  # Of a return. Each is a pass through the network,
+_FEW_NUMBERS = 200  # which is too dear for an observation larger than this.
 
 
 class Batches:
-    """Uniform minibatches. A buffer with few distinct observations is taken whole, which leaves no noise.
+    """Uniform minibatches, with the steps after each. A buffer with few observations is taken whole, with no noise.
 
     Its tensors keep their places until one must grow, since a CUDA graph reads fixed addresses. `layout` counts that.
     """
@@ -23,7 +25,9 @@ class Batches:
         self._random = torch.Generator().manual_seed(seed) if device.type == "cpu" else None
         self._tensors: dict[str, Tensor] = {}
         self._copied: dict[str, int] = {}
-        self._size, self._rows = torch.zeros((), device=device), torch.arange(BATCH_SIZE, device=device)
+        steps = _STEPS if replay.observations.shape[1] <= _FEW_NUMBERS else 1
+        self._size = torch.zeros((), device=device)
+        self._rows = torch.arange(steps * BATCH_SIZE, device=device).view(steps, -1)
         self._paid_for, self._may_merge, self.layout = (0, 0.0), True, 0
         self._whole: Batch | None = None
 
@@ -46,29 +50,33 @@ class Batches:
             source, action, *_, count = replay.transitions
             move = source * (action.max() + 1) + action
             weight = count / np.bincount(move, count)[move]  # Each action in each state counts alike.
-            rows, columns = (
-                self._tensors["observations"][: len(replay.observations)].float(),
-                self._tensors["transitions"][: len(replay)],
-            )
-            self._whole = self._batch(
-                rows, rows, columns[:, 0], columns[:, 2], columns, torch.as_tensor(weight, device=self._device)
-            )
+            rows = self._tensors["observations"][: len(replay.observations)].float()
+            columns, weights = self._tensors["transitions"][: len(replay)], torch.as_tensor(weight, device=self._device)
+            before, moves, after, *_ = (steps := columns[None]).unbind(2)
+            self._whole = Batch(rows, rows, before[0], after, moves, moves[1:] < 0, weights.float(), *self._paid(steps))
             self.layout += 1
+        else:
+            self._place("following", replay.following()[:, None])
 
     def draw(self) -> Batch:
         if self._whole:
             return self._whole
-        chosen = torch.rand(BATCH_SIZE, generator=self._random, device=self._device, dtype=torch.float64) * self._size
-        rows, columns = self._tensors["observations"], self._tensors["transitions"][chosen.long()]
-        before, after = rows[columns[:, 0]].float(), rows[columns[:, 2]].float()
-        return self._batch(before, after, self._rows, self._rows, columns, columns[:, 5])
+        rows, transitions, following = (self._tensors[name] for name in ("observations", "transitions", "following"))
+        draws = torch.rand(BATCH_SIZE, generator=self._random, device=self._device, dtype=torch.float64)
+        chain = [(draws * self._size).long()]
+        while len(chain) < len(self._rows):
+            chain.append(following.take(chain[-1]))
+        chosen = torch.stack(chain)
+        columns = transitions.index_select(0, chosen.flatten()).view(*chosen.shape, -1)
+        source, action, target, _, _, weight = columns.unbind(2)
+        before, after = (rows.index_select(0, each).float() for each in (source[0], target.flatten()))
+        follows = chosen[1:] != chosen[:-1]
+        return Batch(before, after, self._rows[0], self._rows, action, follows, weight[0].float(), *self._paid(columns))
 
-    def _batch(
-        self, before: Tensor, after: Tensor, source: Tensor, target: Tensor, columns: Tensor, weight: Tensor
-    ) -> Batch:
-        (next_head, reward, discount), (_, action, _, labels, terminal, _) = self._payoffs, columns.unbind(1)
-        paid = reward[labels, terminal], discount[labels, terminal]
-        return Batch(before, after, source, target, action, weight.float(), next_head[labels], *paid)
+    def _paid(self, columns: Tensor) -> tuple[Tensor, Tensor]:
+        (next_head, terms), labels, terminal = self._payoffs, columns[..., 3].flatten(), columns[..., 4].flatten()
+        paid = next_head.index_select(0, labels), terms.flatten(0, 1).index_select(0, 2 * labels + terminal)
+        return paid[0].unflatten(0, columns.shape[:2]), paid[1].unflatten(0, columns.shape[:2])
 
     def _place(self, name: str, table: np.ndarray) -> None:
         if self._device.type == "cpu":  # It shares the buffer's memory.

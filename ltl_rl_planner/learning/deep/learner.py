@@ -15,6 +15,7 @@ from .rewards import Heads
 
 UNITS = 128
 _DECAY = 4_000  # Updates, after which the learning rate has halved.
+_AVERAGE_EVERY, _AVERAGED = 5, 200  # Updates. The policy averages so many, or the last tenth if that is fewer.
 
 
 class DeepLearner:
@@ -43,8 +44,10 @@ class DeepLearner:
                     batches.layout,
                     replayed(lambda _: agent.update(batches.draw()), self.device),
                 )
-            for _ in range(updates):
+            for done in range(so_far + 1, so_far + updates + 1):
                 self._update(0)
+                if done % _AVERAGE_EVERY == 0:
+                    agent.average_in(min(_AVERAGE_EVERY / min(done / 10, _AVERAGED), 1))
 
     def q_function(self) -> QFunction:
         return self.agent.q_function()

@@ -25,8 +25,7 @@ class Payoffs(NamedTuple):
     """For each label set and head: a step's target is `reward + discount * value of the next head`."""
 
     next_head: np.ndarray  # [label sets, heads]
-    reward: np.ndarray  # [label sets, 2, copies, heads]: the second axis says whether the step is terminal.
-    discount: np.ndarray  # The same shape.
+    terms: np.ndarray  # [label sets, whether the step is terminal, reward or discount, copies, heads]
 
 
 class Heads:
@@ -46,9 +45,8 @@ class Heads:
         outcomes = {letter: check_rabin(self.automaton, letter) for letter in letters}
         pay = self._pay_the_papers if self._paper else partial(self._pay_for_safety, gamma=discount)
         tables = {letter: pay(outcome)[..., self.states] for letter, outcome in outcomes.items()}
-        rewards, discounts = np.array([tables[each] for each in letters], np.float32).swapaxes(0, 1)
         next_head = np.array([self.head_of[outcomes[each].automaton_state[self.states]] for each in letters])
-        return Payoffs(next_head, rewards, discounts)
+        return Payoffs(next_head, np.array([tables[each] for each in letters], np.float32))
 
     def _pay_for_safety(self, outcome: Outcome, gamma: float) -> np.ndarray:
         automaton, entered = self.automaton, outcome.automaton_state
@@ -58,7 +56,7 @@ class Heads:
         reward = np.where(met, 1, np.where(paid, share, SURVIVAL * (1 - gamma))) * alive
         discount = np.where(paid, 1 - share, gamma) * (alive & ~met)
         ending = np.broadcast_to(lasts(automaton, outcome) & alive, reward.shape)
-        return np.array([[reward, ending], [discount, 0 * discount]])
+        return np.array([[reward, discount], [ending, 0 * discount]])
 
     def _pay_the_papers(self, outcome: Outcome) -> np.ndarray:
         """Equation (9), with the worst return mapped to 0 and the best to 1. A step into G ends the return."""
@@ -67,4 +65,4 @@ class Heads:
         worst, best = min(paper.deadlock / (1 - gamma), paper.accepting), max(0, paper.accepting / (1 - gamma))
         discount = gamma * ~outcome.accepted
         reward = (paper.of(Entry(*outcome)) - worst * (1 - discount)) / (best - worst)
-        return np.array([[reward, reward / (1 - discount)], [discount, 0 * discount]])[:, :, None]
+        return np.array([[reward, discount], [reward / (1 - discount), 0 * discount]])[:, :, None]
