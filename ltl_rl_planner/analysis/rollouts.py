@@ -30,6 +30,7 @@ class Rollouts(NamedTuple):
     first_lap: np.ndarray  # The step that ended it with no violation, or -1.
     laps: np.ndarray
     steps: np.ndarray
+    relapsed: np.ndarray  # It is stuck, with a setback as well as an accepting step in its second half.
     stirred: np.ndarray  # Its value had stopped rising at the end, so a restless policy was adding noise.
 
     @property
@@ -95,8 +96,9 @@ def _scored(tracker: Tracker, course: Course, state: np.ndarray, *flags: np.ndar
     terminated, first_lap = (safe & terminal).any(axis=0) & ~met, np.where(lap.any(axis=0), lap.argmax(axis=0), -1)
     late = safe & (np.arange(len(state))[:, None] >= steps / 2)
     good, bad = ((sets[:, state] & late).any(axis=1) for sets in (tracker.automaton.good, tracker.automaton.bad))
-    going_on = (good & ~bad).any(axis=0) & ~violated & ~terminated
-    return Rollouts(met | going_on, violated, terminated, met, first_lap, lap.sum(axis=0), steps, course.stirred)
+    satisfied = met | ((good & ~bad).any(axis=0) & ~violated & ~terminated)
+    relapsed = good.any(axis=0) & ~(satisfied | violated | terminated)
+    return Rollouts(satisfied, violated, terminated, met, first_lap, lap.sum(axis=0), steps, relapsed, course.stirred)
 
 
 def lower_bound(successes: int, trials: int) -> float:

@@ -61,7 +61,7 @@ class Schedule:
 
     def adapt(self, runs: Rollouts) -> bool:
         """Whether this policy is the one to keep. Of two that the episodes cannot tell apart, that is the later."""
-        risk, stuck, score = (runs.violated | runs.terminated).mean(), runs.stuck.mean(), _score(runs)
+        risk, stuck, score = _reckless(runs).mean(), (runs.stuck & ~runs.relapsed).mean(), _score(runs)
         error = math.sqrt(max(runs.satisfied.var(), 0.002) / len(runs.steps))
         keep, gains = score >= self.best_score - error, score > self.best_score + error
         self.best_score = max(score, self.best_score)
@@ -78,6 +78,10 @@ class Schedule:
         patience = _PATIENCE * (2 if self.best_score < 0.5 and self.last_discount > _FIRST_DISCOUNT else 1)
         self.over = (clean and sure) or self.idle_checks >= patience
         return keep
+
+
+def _reckless(runs: Rollouts) -> np.ndarray:
+    return runs.violated | runs.terminated | runs.relapsed
 
 
 def _score(runs: Rollouts) -> float:
@@ -180,7 +184,7 @@ def _check(
 
     first = replace(q, restlessness=_RESTLESSNESS * may_stir)
     candidates = [(first, runs := episodes(first))]
-    if may_stir and ((runs.violated | runs.terminated) & runs.stirred).any():
+    if may_stir and (_reckless(runs) & runs.stirred).any():
         candidates.append((q, episodes(q)))
     return max(candidates, key=lambda each: _score(each[1]))
 
