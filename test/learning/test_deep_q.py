@@ -10,14 +10,16 @@ from scipy.stats import binomtest
 from testkit.tasks import make_task
 
 from ltl_rl_planner import Experience, InputError, Policy, train, train_on_env
-from ltl_rl_planner.analysis.rollouts import lower_bound
+from ltl_rl_planner.analysis.rollouts import lower_bound, roll_out
 from ltl_rl_planner.cli import main
+from ltl_rl_planner.learning.deep.batches import FEW_OBSERVATIONS, Batches
 from ltl_rl_planner.learning.deep.deep_q import DeepQ
 from ltl_rl_planner.learning.deep.rewards import Heads
+from ltl_rl_planner.logic.tracker import Tracker
 from ltl_rl_planner.logic.translate import translate
 from ltl_rl_planner.policy.features import choose_features
 from ltl_rl_planner.training import checkpoint, model_free
-from ltl_rl_planner.world.replay import Numbers
+from ltl_rl_planner.world.replay import Numbers, Replay, Seen, Transitions
 from ltl_rl_planner.world.simulator import Simulator
 
 gymnasium = pytest.importorskip("gymnasium")
@@ -160,6 +162,67 @@ def test_numpy_and_torch_compute_the_same_network():
         assert agent.q_function().logits(rows, np.full(20, state)) == pytest.approx(
             expected[..., head].swapaxes(1, 2), abs=1e-4
         )
+
+
+def test_a_return_looks_ahead_to_the_end_of_its_own_episode():
+    """Two episodes run side by side. One reaches the goal in three steps, and the other is cut off after two."""
+    replay, random = Replay("", 1), np.random.default_rng(0)
+    replay.add_observations(random.uniform(size=(FEW_OBSERVATIONS + 1, 1)))
+    labels = replay.label_numbers([frozenset()] * 4 + [frozenset("g")])
+    replay.add(Transitions(np.arange(5), 0, np.arange(2, 7), labels, 0, 1))
+    assert replay.following().tolist() == [2, 3, 4, 3, 4]
+
+    heads, cpu = Heads(translate("F g", ["g"]).automaton, None), torch.device("cpu")
+    numbers = Numbers(np.zeros(1), np.ones(1), np.zeros(1, bool), np.ones(1, bool))
+    agent = DeepQ(choose_features(numbers, replay.observations, random), heads, 1, (8, 8), 0, cpu)
+    (batches := Batches(replay, heads, 0, cpu)).refresh(discount=0.5)
+    batch = batches.draw()
+    for start, worth in enumerate([0.25, 0, 0.5, 0, 1]):  # An untrained network values every state at nearly 0.
+        drawn = batch.observations[:, 0] == replay.observations[start, 0].item()
+        assert agent.returns(batch)[drawn].mean().item() == pytest.approx(worth, abs=0.01)
+
+
+class Script:
+    """A stream whose episodes read given words, a letter to a step. `.` is no label, and `!` terminates as `a`."""
+
+    time_limit, action_values = 8, np.arange(1)
+
+    def __init__(self, words):
+        self._words = words
+
+    def reset(self, seed, anywhere):
+        self._at = -1
+        return self.step(None, None)
+
+    def step(self, actions, running):
+        self._at += 1
+        letters = np.array([word[self._at] for word in self._words])
+        labels = [frozenset(each.replace("!", "a").strip(".")) for each in letters.tolist()]
+        return Seen(np.zeros((len(labels), 1), np.float32), labels, letters == "!", np.full(len(labels), self._at == 8))
+
+
+def test_episodes_are_scored_by_their_own_letters_and_setbacks_lengthen_the_horizon():
+    words = {
+        "..aaaaaaa": "satisfied",
+        "..!wwwwww": "satisfied",
+        ".........": "stuck",
+        "aaaaaaw.a": "violated",
+        "aaaaaa.aa": "relapsed",
+        "aaaaaaa.a": "relapsed",
+    }
+    automaton, random = translate("FG a & G !w", ["a", "w"]).automaton, np.random.default_rng(0)
+    numbers = Numbers(np.zeros(1), np.ones(1), np.zeros(1, bool), np.ones(1, bool))
+    features = choose_features(numbers, np.zeros((1, 1)), random)
+    q = DeepQ(features, Heads(automaton, None), 1, (8, 8), 0, torch.device("cpu")).q_function()
+    runs = roll_out(Script(list(words)), Tracker(automaton), q, 1, random)
+    for outcome in "satisfied", "violated", "relapsed":
+        assert getattr(runs, outcome).tolist() == [each == outcome for each in words.values()]
+    assert runs.stuck.tolist() == [each in ("stuck", "relapsed") for each in words.values()]
+    assert runs.steps.tolist() == [8, 2, 8, 6, 8, 8]
+
+    schedule = model_free.Schedule(4, last_discount=0.99)
+    schedule.adapt(runs)
+    assert schedule.discount == pytest.approx(0.97)
 
 
 def on_a_grid(folder, formula, layout, start, world, updates=2000, **keys):
