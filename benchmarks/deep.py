@@ -1,6 +1,6 @@
 """`deep_q` with default settings on the peers' worlds, on Gymnasium's, and on grids with known optima.
 
-python benchmarks/deep.py [--seeds 5] [--only flat letter patrol gym grid noisy] [--log runs.jsonl]
+python benchmarks/deep.py [--seeds 5] [--only flat letter patrol gym maze grid noisy] [--log runs.jsonl]
 
 Each training has one core, and its seconds are processor time. With `--log`, runs that the file has are not repeated.
 """
@@ -87,6 +87,7 @@ GROUPS = {
     "letter": partial(in_turn, worlds.LetterWorld, worlds.letter_underfoot, worlds.LETTER_FORMULAS),
     "patrol": partial(in_turn, worlds.FlatWorld, worlds.colours, worlds.FLAT_PATROLS),
     "gym": gym,
+    "maze": partial(in_turn, worlds.Maze, worlds.maze_labels, [worlds.MAZE_FORMULA]),
     "grid": grids,
     "noisy": partial(
         in_turn, partial(worlds.FlatWorld, 0.7), worlds.colours, worlds.FLAT_FORMULAS + worlds.FLAT_PATROLS

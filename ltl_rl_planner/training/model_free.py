@@ -25,6 +25,7 @@ from ..report.curve import Check
 from ..task.schema import LearningSettings
 from ..world.replay import Replay, Stream
 from .checkpoint import ReplayCheckpointer
+from .scouting import scout
 
 FIRST_STEPS = 10_000  # At random.
 _BURST, _CHECK = 250, 2_000  # Updates between gatherings, and between checks.
@@ -144,7 +145,7 @@ def learn(
                 burst := min(_BURST, most - schedule.updates), schedule.updates, schedule.discount, schedule.advantage
             )
             schedule.updates += burst
-            progress("learning", 1 - 0.5 ** (schedule.updates / (2 * _CHECK)))
+            progress("learning", share := 1 - 0.5 ** (schedule.updates / (2 * _CHECK)))
             # Experience in hand counts towards what is needed, but a few steps always try the policy out.
             missing = FIRST_STEPS + schedule.steps_per_update * schedule.updates / 2 - replay.samples
             due += np.clip(missing, burst, burst * schedule.steps_per_update)
@@ -156,6 +157,10 @@ def learn(
             Check(schedule.updates, time.perf_counter() - began, gatherer.steps, schedule.discount, *rates)
         )
         best = q if schedule.adapt(runs) or paper or not best else best
+        if source.guided and len(schedule.curve) == 1 and not runs.laps.any() and schedule.updates < most:
+            unseen = set(tracker.automaton.propositions).difference(*replay.label_sets)
+            scout(gatherer, unseen, features, settings.training, random, lambda: progress("learning", share))
+            due = gatherer.steps
         state = {"schedule": vars(schedule), "steps": gatherer.steps}
         checkpointer.keep(replay, state, lambda q=best: q_arrays(q) | learner.state())  # type: ignore[misc]
     progress("learning", 1.0)

@@ -13,18 +13,21 @@ _LONGEST_HOLD = 50  # Steps of one random action.
 
 class Gatherer:
     def __init__(self, stream: Stream, replay: Replay, budget: int, random: np.random.Generator) -> None:
-        self._stream, self._replay, self._random = stream, replay, random
+        self.stream, self.replay, self._random = stream, replay, random
         self.budget, self.steps = budget, 0
 
-    def gather(self, steps: float, guide: tuple[Tracker, QFunction] | None = None) -> None:
-        """Take so many steps, and end those episodes, within the budget. With no guide, it acts at random."""
+    def gather(self, steps: float, guide: tuple[Tracker, QFunction] | None = None, far: bool = False) -> None:
+        """Take so many steps, and end those episodes, within the budget. With no guide, it acts at random.
+
+        With `far`, no episode is cut short.
+        """
         end = self.steps + steps
         while self.steps < min(end, self.budget):
-            self._episodes(guide)
+            self._episodes(guide, far)
 
-    def _episodes(self, guide: tuple[Tracker, QFunction] | None) -> None:
+    def _episodes(self, guide: tuple[Tracker, QFunction] | None, far: bool) -> None:
         """Half of them begin in a random automaton state, and one whose task is met goes on in another."""
-        stream, replay, random = self._stream, self._replay, self._random
+        stream, replay, random = self.stream, self.replay, self._random
         seen = stream.reset(int(random.integers(2**31)), anywhere=True)
         size, source = len(seen.rows), replay.add_observations(seen.rows)
         running, (action, held, state), epsilon = np.ones(size, bool), np.zeros((3, size), int), np.ones(size)
@@ -34,7 +37,7 @@ class Gatherer:
             stages = np.append(np.flatnonzero(~automaton.deadlock & ~tracker.met), automaton.initial)
             state = np.where(random.random(size) < 0.5, automaton.initial, random.choice(stages, size))
             epsilon = _EPSILON ** random.uniform(1, 3, size)
-        for _ in range(_SHORT_EPISODE if random.random() < 0.75 else stream.time_limit or HORIZON):
+        for _ in range(_SHORT_EPISODE if random.random() < 0.75 and not far else stream.time_limit or HORIZON):
             if self.steps + size > self.budget:
                 self.budget = self.steps
                 return

@@ -1,4 +1,4 @@
-"""FlatWorld and LetterWorld, from the definitions of Jackermeier and Abate (DeepLTL, ICLR 2025)."""
+"""FlatWorld and LetterWorld, from the definitions of Jackermeier and Abate (DeepLTL, ICLR 2025), and a maze."""
 
 import math
 
@@ -115,3 +115,29 @@ class LetterWorld(gymnasium.Env):
         view = self._board[top : top + 7, left : left + 7].copy()
         view[3, 3, 12] = 1
         return view
+
+
+MAZE_FORMULA = "F goal"
+
+
+def maze_labels(observation):
+    return {"goal"} if min(observation) > 9 else set()
+
+
+class Maze(gymnasium.Env):
+    """Three rooms, with doors at opposite ends. The goal is 140 steps from the start, too far to find by chance."""
+
+    observation_space, action_space = Box(0, 10, (2,)), Discrete(4)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self._place, self._steps = self.np_random.uniform(0.5, 1, 2), 0
+        return self._place.astype(np.float32), {}
+
+    def step(self, action):
+        move = ((0.2, 0), (0, 0.2), (-0.2, 0), (0, -0.2))[action]
+        x, y = aim = self._place + move + self.np_random.normal(0, 0.02, 2)
+        if 0 < x < 10 and 0 < y < 10 and not (3 < x < 3.5 and y < 8) and not (6.5 < x < 7 and y > 2):
+            self._place = aim
+        self._steps += 1
+        return self._place.astype(np.float32), 0.0, False, self._steps >= 600, {}
