@@ -118,9 +118,8 @@ def learn(
     """`automaton` is built once the first steps have shown which labels there are."""
     began, (replay, header, arrays) = time.perf_counter(), checkpointer.resumed or (source.replay, {}, {})
     paper = Rewards(**settings.rewards.model_dump()) if OBJECTIVES[settings.objective].accepts_violations else None
-    schedule = (
-        Schedule(**{name: header["schedule"][name] for name in vars(source.schedule)}) if header else source.schedule
-    )
+    saved = header.get("schedule", vars(source.schedule))
+    schedule = Schedule(**{name: saved[name] for name in vars(source.schedule)})
     if paper:  # Its discount is its own.
         schedule.last_discount = schedule.sure_discount = _FIRST_DISCOUNT
     schedule.curve, stream, seed = [Check(*each) for each in schedule.curve], source.stream, settings.training.seed
@@ -157,8 +156,8 @@ def learn(
             Check(schedule.updates, time.perf_counter() - began, gatherer.steps, schedule.discount, *rates)
         )
         best = q if schedule.adapt(runs) or paper or not best else best
-        if source.guided and len(schedule.curve) == 1 and not runs.laps.any() and schedule.updates < most:
-            unseen = set(tracker.automaton.propositions).difference(*replay.label_sets)
+        unseen = set(tracker.automaton.propositions).difference(*replay.label_sets)
+        if source.guided and unseen and len(schedule.curve) == 1 and not runs.laps.any() and schedule.updates < most:
             scout(gatherer, unseen, features, settings.training, random, lambda: progress("learning", share))
             due = gatherer.steps
         state = {"schedule": vars(schedule), "steps": gatherer.steps}
