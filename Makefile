@@ -1,4 +1,9 @@
-PYTHON ?= python3
+# Spot has no build for a later Python than this. Without it, 3.12 serves, or else one is fetched.
+PYTHON_VERSION := $(shell cat .python-version)
+ifndef PYTHON
+PYTHON := $(firstword $(foreach each,$(PYTHON_VERSION) 3.12,$(shell python$(each) -c \
+	'import ensurepip, os, sys; print(os.path.realpath(sys.executable))' 2> /dev/null)) .python/bin/python)
+endif
 VENV := $(CURDIR)/.venv
 GAZEBO ?= .gazebo
 GAZEBO_PACKAGES := gz-sim=10 gz-transport-python gz-msgs-python
@@ -38,17 +43,30 @@ reproduce: setup .venv/.test-tools
 	python experiments/reproduce.py docs/figures
 
 clean:
-	rm -rf .gazebo .venv build install log
+	rm -rf .gazebo .python .venv build install log
+
+# What is wanted, the folder for it, and its packages.
+define from_conda_forge
+	@command -v micromamba > /dev/null || { \
+		echo "$(1) is missing, and there is no micromamba to fetch it. Install micromamba, or run"; \
+		echo "  conda create -p $(abspath $(2)) --override-channels -c conda-forge $(3)"; \
+		exit 1; } >&2
+	micromamba create --yes --quiet -p "$(abspath $(2))" --override-channels -c conda-forge $(3)
+endef
 
 $(GAZEBO)/bin/gz:
-	@command -v micromamba > /dev/null || { \
-		echo "Gazebo is not in $(GAZEBO), and there is no micromamba to fetch it. Install micromamba, or run"; \
-		echo "  conda create -p $(abspath $(GAZEBO)) --override-channels -c conda-forge $(GAZEBO_PACKAGES)"; \
-		exit 1; } >&2
-	micromamba create --yes --quiet -p "$(abspath $(GAZEBO))" --override-channels -c conda-forge $(GAZEBO_PACKAGES)
+	$(call from_conda_forge,Gazebo,$(GAZEBO),$(GAZEBO_PACKAGES))
 
-.venv/.packages: requirements.txt setup.py
-	test -x .venv/bin/python || $(PYTHON) -m venv .venv
+.python/bin/python:
+	$(call from_conda_forge,Python $(PYTHON_VERSION),.python,python=$(PYTHON_VERSION))
+
+# What was built for another Python is of no use.
+.venv/.python: .python-version | $(filter .python/%,$(PYTHON))
+	rm -rf .venv build install
+	$(PYTHON) -m venv .venv
+	touch $@
+
+.venv/.packages: .venv/.python requirements.txt setup.py
 	pip install --quiet -r requirements.txt -e .
 	@# The ROS wheels name their build machine's Python headers.
 	sed -i -E 's#"/opt/python/[^"]*"#""#' .venv/share/*/cmake/*__rosidl_generator_pyExport.cmake

@@ -13,7 +13,7 @@ setup(
     version="0.1.0",
     description="Learn and run robot policies for tasks written in linear temporal logic",
     license="GPL-3.0-or-later",
-    python_requires=">=3.10",
+    python_requires=">=3.12",  # That of ROS 2 Jazzy and Kilted.
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
     package_data={NAME: ["py.typed", *PAGES, "config/*", "ros/gazebo/*.sdf"]},
     data_files=[
@@ -27,9 +27,9 @@ setup(
         "jinja2>=3",
         "joblib>=1.3",
         "matplotlib>=3.7",
-        "numba>=0.60",
         "scipy>=1.11",
-        "spottl>=2.13; platform_machine == 'x86_64'",  # It has no other build. Elsewhere, use conda-forge's spot.
+        # It has no other build. See "What is supported" in docs/ros.md.
+        "spottl>=2.13; platform_machine == 'x86_64' and python_version < '3.14'",
         "torch>=2.4",
         "tqdm>=4.60",
     ],

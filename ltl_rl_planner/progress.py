@@ -7,11 +7,10 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any, Self
 
 # Called with a stage's name and its fraction done. It may raise, to cancel the training.
 Progress = Callable[[str, float], None]
-T = TypeVar("T")
 
 _REPORT_PERIOD = 0.2  # Seconds between reports, while waiting for a job.
 _MOST_CORES = 8  # Each takes memory.
@@ -48,13 +47,13 @@ class Jobs:
     def __init__(self) -> None:
         self._closed, self._work = False, 0.0
 
-    def __enter__(self) -> "Jobs":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._closed = True
 
-    def start(self, function: Callable[..., T], *arguments: Any) -> Future[T]:
+    def start[T](self, function: Callable[..., T], *arguments: Any) -> Future[T]:
         future = Future[T]()
 
         def run() -> None:
@@ -67,7 +66,7 @@ class Jobs:
         threading.Thread(target=run, daemon=True).start()
         return future
 
-    def result(self, future: Future[T]) -> T:
+    def result[T](self, future: Future[T]) -> T:
         """Wait for it, and count the jobs' work meanwhile as the caller's."""
         before = self._work
         while not wait([future], _REPORT_PERIOD).done:
@@ -75,7 +74,7 @@ class Jobs:
             count_work(work)
         return future.result()
 
-    def map(self, function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
+    def map[T](self, function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
         """The caller works through a share of the items, and so does a job on each other core."""
         cores = max(1, min(os.cpu_count() or 1, len(items), _MOST_CORES))
         others: list[Future[list[T]]] = [

@@ -149,7 +149,7 @@ def test_no_label_of_a_prism_model_is_a_keyword_or_repeats_another(run, tmp_path
         (
             "spot",
             "ImportError('libspot.so.0: wrong ELF class')",
-            "wrong ELF class). On x86-64, run `pip install spottl`",
+            "wrong ELF class). Under Python 3.12 or 3.13 on x86-64, run `pip install spottl`",
         ),
         ("torch", "ModuleNotFoundError(name='torch')", "needs the library 'torch'"),
     ],

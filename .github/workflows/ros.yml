@@ -24,7 +24,7 @@ jobs:
           rosdep install -y --from-paths src --ignore-src --rosdistro jazzy
           python3 -m venv --system-site-packages .venv && touch .venv/COLCON_IGNORE && source .venv/bin/activate
           python -c 'import numpy; print(f"numpy=={numpy.__version__}")' > numpy.txt
-          pip install -c numpy.txt src/ltl_rl_planner 'setuptools<80' 'pytest<9' gymnasium
+          pip install -c numpy.txt src/ltl_rl_planner 'setuptools<80' pytest gymnasium
       - name: Build
         run: |
           source /opt/ros/jazzy/setup.bash && source .venv/bin/activate

@@ -1,10 +1,10 @@
 """Why a robot stands. docs/architecture.md says how to add a cause."""
 
-from enum import Enum
+from enum import StrEnum
 from typing import NamedTuple
 
 
-class Cause(str, Enum):
+class Cause(StrEnum):
     """The `code` of Status.msg."""
 
     # Nothing is wrong.

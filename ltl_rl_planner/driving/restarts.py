@@ -1,6 +1,6 @@
 """What one planner leaves for the next."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from ..logic.history import Letter
 from .observation import Place
@@ -26,7 +26,7 @@ class Progress(NamedTuple):
     anchor: Anchor | None
     labels: tuple[str, ...]  # Those that hold during that act.
 
-    def with_act_done(self) -> "Progress":
+    def with_act_done(self) -> Self:
         done = Letter((*self.labels, self.act), 0.0), Letter(self.labels, 0.0)
         return self._replace(
             history=(*self.history, *done), act="", anchor=self.anchor and self.anchor._replace(rests_at=None)

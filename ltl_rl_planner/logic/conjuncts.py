@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -72,10 +72,10 @@ class Conjuncts:
         """About how many edges the errands' automaton has."""
         return math.prod((len(chain) + 1) * (len(chain) + 2) // 2 for chain in self.errand_chains)
 
-    def with_errands_in_order(self) -> "Conjuncts":
+    def with_errands_in_order(self) -> Self:
         return replace(self, errand_order=flatten(self.errands))
 
-    def with_responses_as_patrols(self) -> "Conjuncts":
+    def with_responses_as_patrols(self) -> Self:
         """`GF a` implies `G(trigger -> F a)`, and needs no memory of the trigger."""
         patrols = tuple(dict.fromkeys([*self.patrols, *(chain for _, chain in self.responses)]))
         return replace(

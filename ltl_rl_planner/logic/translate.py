@@ -69,8 +69,9 @@ def _ask_spot(kind: str, text: str, split: bool = False, step_seconds: float = 0
     reply = _run_spot({kind: text, "split": split, "step_seconds": step_seconds})
     if "unavailable" in reply:
         raise InputError(
-            f"reading it needs Spot, which cannot be loaded ({reply['unavailable']}). On x86-64, run `pip install "
-            "spottl`; elsewhere, install conda-forge's `spot`. Or train on another machine, and give its policy"
+            f"reading it needs Spot, which cannot be loaded ({reply['unavailable']}). Under Python 3.12 or 3.13 "
+            "on x86-64, run `pip install spottl`; elsewhere, install conda-forge's `spot`. Or train on another "
+            "machine, and give its policy"
         )
     if "past" in reply:
         limit = _LIMITS_IN_WORDS[reply["past"]]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
@@ -86,7 +86,7 @@ class SparseMDP:
         result += self.mean_reward
         return result
 
-    def with_rewards(self, layer: Layer) -> "SparseMDP":
+    def with_rewards(self, layer: Layer) -> Self:
         """For one layer, the same MDP with the rewards of another that differs in nothing else."""
         return replace(self, layers=(layer,), mean_reward=_mean_reward(self.product, layer))
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, wraps
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -17,7 +17,6 @@ from ..world.unfolding import UnfoldedWorld
 from .space import MAX_EDGES, ProductSpace, too_large
 
 BYTES_PER_EDGE = 170  # At the peak of a whole training, measured on Nav2's warehouse.
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +58,7 @@ class Product:
         return self.graph.lengths.reshape(self.graph.shape) > 0
 
 
-def qualitative(analysis: Callable[[Product], T]) -> Callable[[Product], T]:
+def qualitative[T](analysis: Callable[[Product], T]) -> Callable[[Product], T]:
     """Remember an analysis that reads no probability, for every product with the same graph."""
     found = WeakKeyDictionary[Graph, T]()
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -144,7 +144,7 @@ class NetworkPolicy:
             stuck=False,
         )
 
-    def with_shortfall(self, shortfall: tuple[str, ...]) -> "NetworkPolicy":
+    def with_shortfall(self, shortfall: tuple[str, ...]) -> Self:
         return replace(self, shortfall=shortfall)
 
     def save(self, path: str | Path) -> None:

@@ -1,17 +1,15 @@
 """Check data against a schema, with errors that name the key."""
 
 from collections.abc import Iterator
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 
 from ..errors import InputError, suggest
 from .yaml_text import QUOTE
 
-Model = TypeVar("Model", bound=BaseModel)
 
-
-def validate(schema: type[Model], data: Any) -> Model:
+def validate[Model: BaseModel](schema: type[Model], data: Any) -> Model:
     """Check data against a schema, and report every fault with its key."""
     try:
         return schema.model_validate(data)

@@ -1,7 +1,7 @@
 """Every key of a task file, with its default. docs/task-file.md explains them."""
 
 import math
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
@@ -50,7 +50,7 @@ class WorldSettings(Section):
         return self.cell_size or (0.5 if self.layout or self.start_cell else None)
 
     @model_validator(mode="after")
-    def _complete(self) -> "WorldSettings":
+    def _complete(self) -> Self:
         self._require_one("layout", "map")
         self._require_one("start_cell", "start_position")
         return self
@@ -74,7 +74,7 @@ class RegionSettings(Section):
         return bool(self.polygon or self.mask or self.point)
 
     @model_validator(mode="after")
-    def _one_shape(self) -> "RegionSettings":
+    def _one_shape(self) -> Self:
         if bool(self.polygon) + bool(self.mask) + bool(self.point) > 1:
             raise ValueError("give `polygon`, `mask` or `point`, and only one of them")
         if self.yaw is not None and not self.point:
@@ -118,7 +118,7 @@ class ActionSettings(Section):
         return min(self.duration or self.seconds or _DURATION, self.longest)
 
     @model_validator(mode="after")
-    def _one_kind(self) -> "ActionSettings":
+    def _one_kind(self) -> Self:
         if bool(self.seconds or self.until) + bool(self.service) + bool(self.action) != 1:
             raise ValueError("give `service`, or `action`, or either or both of `seconds` and `until`")
         if bool(self.action) != bool(self.type) or (self.goal and not self.action):
@@ -150,7 +150,7 @@ class SignalSettings(Section):
         return self.timeout or (math.inf if self.latched else 60.0 if self.type == "battery" else 5.0)
 
     @model_validator(mode="after")
-    def _ordered(self) -> "SignalSettings":
+    def _ordered(self) -> Self:
         if self.off_above < self.on_below:
             raise ValueError("`off_above` must be at least `on_below`")
         return self
@@ -166,7 +166,7 @@ class RewardSettings(Section):
     discount: Annotated[float, Field(gt=0, le=0.9999)] = 0.99
 
     @model_validator(mode="after")
-    def _ordered(self) -> "RewardSettings":
+    def _ordered(self) -> Self:
         if not self.deadlock < self.rejecting <= self.other < self.accepting:
             raise ValueError("they must rise in the order deadlock, rejecting, other, accepting")
         return self
@@ -187,7 +187,7 @@ class PrintedSettings(Section):
     dual_step: Positive = 1e-3
 
     @model_validator(mode="after")
-    def _one_for_each(self) -> "PrintedSettings":
+    def _one_for_each(self) -> Self:
         if self.probabilities and len(self.probabilities) != self.transitions:
             raise ValueError("give as many `probabilities` as `transitions`")
         return self
@@ -279,7 +279,7 @@ class LearningSettings(Section):
         return False
 
     @model_validator(mode="after")
-    def _complete(self) -> "LearningSettings":
+    def _complete(self) -> Self:
         self._require_one("formula", "automaton")
         if self.training.printed.enabled and self.chosen_learner != "reduced_variance":
             raise ValueError("training.printed.enabled: it is a form of `learner: reduced_variance`, and of no other")

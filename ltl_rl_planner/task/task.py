@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -99,7 +99,7 @@ class Task:
         chains = (self.conjuncts.errand_order, self.conjuncts.patrol_order) if self.conjuncts else ((), ())
         return tuple(goal.name for goal in chains[0]), tuple(goal.name for goal in chains[1])
 
-    def in_order(self, errands: Sequence[str], patrol: Sequence[str]) -> "Task":
+    def in_order(self, errands: Sequence[str], patrol: Sequence[str]) -> Self:
         """The same task with its goals, by name, in another order."""
         if not self.conjuncts or (tuple(errands), tuple(patrol)) == self.order:
             return self

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
@@ -17,7 +18,7 @@ class Dynamics:
     flips: np.ndarray = field(default_factory=lambda: np.zeros((0, 0, 2)))
     success: np.ndarray = field(default_factory=lambda: np.zeros(0))  # [acts]: the chance of each attempt.
 
-    def with_signals(self, signals: Sequence[str], kept: Collection[str]) -> "Dynamics":
+    def with_signals(self, signals: Sequence[str], kept: Collection[str]) -> Self:
         """As World.with_signals does, for a world with these signals."""
         return replace(self, flips=self.flips[[bit for bit, name in enumerate(signals) if name in kept]])
 

@@ -27,6 +27,10 @@ def walk(side, drift):
     return matrix
 
 
+def figures(metrics):
+    return {name: value for name, value in asdict(metrics).items() if value is not None}
+
+
 @pytest.mark.parametrize(("drift", "iterative"), [(0.8, True), (0.3, True), (0.0, False), (-0.02, False)])
 def test_a_chain_is_solved_within_its_bound_however_slowly_it_mixes(drift, iterative):
     matrix, amounts = walk(70, drift), np.random.default_rng(0).random((4900, 2))
@@ -50,8 +54,8 @@ def test_a_large_patrol_gets_the_verdict_of_the_direct_methods(changes, monkeypa
         if name.startswith("ltl_rl_planner") and hasattr(module, "FEW_STATES"):
             monkeypatch.setattr(module, "FEW_STATES", 10**9)
     direct = evaluate(task, result.policy)
-    assert asdict(result.verdict.policy) == pytest.approx(asdict(direct.policy), rel=1e-5, abs=1e-9)
-    assert asdict(result.verdict.best) == pytest.approx(asdict(direct.best), rel=1e-5, abs=1e-9)
+    assert figures(result.verdict.policy) == pytest.approx(figures(direct.policy), rel=1e-5, abs=1e-9)
+    assert figures(result.verdict.best) == pytest.approx(figures(direct.best), rel=1e-5, abs=1e-9)
     assert direct.policy.lap_cost <= 1.005 * direct.best.lap_cost
 
 

@@ -1,7 +1,7 @@
 """A lidar's scan: what it hit, what it saw through, and how far the robot can go. A point is x + iy."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -38,7 +38,7 @@ class Scan(NamedTuple):
     def points(self) -> np.ndarray:
         return self.origin + (self.directions * self.ranges)[self.hit]
 
-    def placed(self, position: complex, yaws: np.ndarray) -> "Scan":
+    def placed(self, position: complex, yaws: np.ndarray) -> Self:
         """`yaws` is the base's at each beam, since a lidar sweeps while the robot turns."""
         turns = np.exp(1j * yaws)
         return self._replace(origin=position + self.origin * turns[len(turns) // 2], directions=self.directions * turns)
