@@ -37,6 +37,10 @@ class Rollouts(NamedTuple):
     def stuck(self) -> np.ndarray:
         return ~(self.satisfied | self.violated | self.terminated)
 
+    @property
+    def reckless(self) -> np.ndarray:
+        return self.violated | self.terminated | self.relapsed
+
     def joined(self, other: "Rollouts") -> "Rollouts":
         return Rollouts(*map(np.append, self, other))
 
@@ -80,7 +84,7 @@ def _round(stream: Stream, tracker: Tracker, q: QFunction, seed: int, rows: list
         else:
             own = Course(*(each[running] for each in course))
             action[running], onward = q.choose(seen.rows[running], state[running], own)
-            course = Course(*(each.copy() for each in course))
+            course = course._replace(state=course.state.copy())  # The history holds that array too.
             for whole, part in zip(course, onward, strict=True):
                 whole[running] = part
         seen = stream.step(action, running)

@@ -20,6 +20,7 @@ from ..progress import Progress
 from ..registry import OBJECTIVES
 from ..task.reader import read_automaton, typed_formula
 from ..task.schema import LearningSettings
+from ..training.pacing import Pacing
 from ..training.result import NetworkResult, summary_of
 from ..world.replay import HORIZON, Replay
 from ..world.world import fingerprint
@@ -37,7 +38,7 @@ def train_network(
     checkpoints: str | Path | None,
     tell: Callable[[str], object],
 ) -> NetworkResult:
-    from ..training.model_free import Schedule, Source, checkpointer_for, learn  # Judging a policy needs no torch.
+    from ..training.model_free import Source, checkpointer_for, learn  # Judging a policy needs no torch.
 
     started, training = time.perf_counter(), settings.training
     translate_for(settings, stream.names)  # A slip in the formula is refused before any step is taken.
@@ -54,7 +55,7 @@ def train_network(
 
     # A large observation needs more steps, or the network learns them by heart.
     pace, last_discount = max(4, len(stream.numbers.low) // 10), max(0.99, 1 - 5 / (stream.time_limit or 0.5 * HORIZON))
-    source = Source(stream, replay, training.sample_budget or STEP_BUDGET, Schedule(pace, last_discount), guided=True)
+    source = Source(stream, replay, training.sample_budget or STEP_BUDGET, Pacing(pace, last_discount), guided=True)
     trained = learn(source, automaton_for, settings, progress, checkpointer_for(checkpoints, key, tell))
     automaton, formula, _ = translations[0]
     policy = NetworkPolicy(formula, stream.fingerprint, automaton, stream.parts, trained.q, stream.action_values)

@@ -21,7 +21,8 @@ from ..world.experience import Experience
 from ..world.simulator import Simulator
 from .checkpoint import training_fingerprint
 from .grid_stream import GridStream
-from .model_free import Schedule, Source, checkpointer_for, learn
+from .model_free import Source, checkpointer_for, learn
+from .pacing import Pacing
 from .result import Result, summary_of, table_policy
 
 STEP_BUDGET, _STEPS_PER_UPDATE = 3_000_000, 128  # A grid's steps are cheap.
@@ -56,8 +57,8 @@ def train_on_grid(
     has_gaps = not samples and not (experience or Experience()).tries(world).reshape(world.cells, -1).any(axis=1).all()
     budget = (settings.training.sample_budget or STEP_BUDGET) * samples
     replay = stream.replay_of(experience or Experience())
-    schedule = Schedule(_STEPS_PER_UPDATE, _LAST_DISCOUNT, _SURE_DISCOUNT, _ADVANTAGE)
-    source = Source(stream, replay, budget, schedule, False, has_gaps)
+    pacing = Pacing(_STEPS_PER_UPDATE, _LAST_DISCOUNT, _SURE_DISCOUNT, _ADVANTAGE)
+    source = Source(stream, replay, budget, pacing, False, has_gaps)
     checkpointer = checkpointer_for(checkpoints, training := training_fingerprint(task, experience, samples), tell)
     trained = learn(source, lambda _: task.automaton, settings, progress, checkpointer)
 

@@ -8,10 +8,12 @@ from collections.abc import Callable, Collection
 
 import numpy as np
 
+from ..analysis.rollouts import Rollouts
 from ..learning.deep.exploration import Gatherer
 from ..learning.deep.learner import DeepLearner
 from ..learning.deep.rewards import Heads
 from ..learning.learner import State
+from ..logic.automaton import Automaton
 from ..logic.tracker import Tracker
 from ..logic.translate import translate
 from ..policy.features import Features
@@ -23,6 +25,11 @@ _DISCOUNT, _ADVANTAGE = 0.97, 0.97
 _PLANES = 40  # That cut the observations into places.
 _RARE = 0.01  # The share of the transitions that lead to the rarest places.
 _SIGHTINGS = 100  # Of a label, which are enough to learn from.
+
+
+def missing_labels(automaton: Automaton, replay: Replay, check: Rollouts) -> set[str]:
+    """Those never seen, unless the check shows that the task can be done without them."""
+    return set() if check.laps.any() else set(automaton.propositions).difference(*replay.label_sets)
 
 
 def seldom_seen(replay: Replay, labels: Collection[str]) -> set[str]:

@@ -18,7 +18,7 @@ from ltl_rl_planner.learning.deep.rewards import Heads
 from ltl_rl_planner.logic.tracker import Tracker
 from ltl_rl_planner.logic.translate import translate
 from ltl_rl_planner.policy.features import choose_features
-from ltl_rl_planner.training import checkpoint, model_free
+from ltl_rl_planner.training import checkpoint, pacing
 from ltl_rl_planner.world.replay import Numbers, Replay, Seen, Transitions
 from ltl_rl_planner.world.simulator import Simulator
 
@@ -133,7 +133,7 @@ def test_the_bounds_are_clopper_and_pearsons(wins, tries):
 
 def test_an_interrupted_training_resumes(tmp_path, monkeypatch):
     monkeypatch.setattr(checkpoint, "PERIOD", 0)
-    monkeypatch.setattr(model_free, "_CLEAN", 2)  # Or the first check would end it.
+    monkeypatch.setattr(pacing, "_CLEAN", 2)  # Or the first check would end it.
     settings, notes, calls = {"checkpoints": tmp_path, "training": QUICK | {"max_updates": 2250}}, [], iter(range(99))
 
     def die_after_the_first_check(stage, fraction):
@@ -220,9 +220,9 @@ def test_episodes_are_scored_by_their_own_letters_and_setbacks_lengthen_the_hori
     assert runs.stuck.tolist() == [each in ("stuck", "relapsed") for each in words.values()]
     assert runs.steps.tolist() == [8, 2, 8, 6, 8, 8]
 
-    schedule = model_free.Schedule(4, last_discount=0.99)
-    schedule.adapt(runs)
-    assert schedule.discount == pytest.approx(0.97)
+    paced = pacing.Pacing(4, last_discount=0.99)
+    paced.adapt(runs)
+    assert paced.discount == pytest.approx(0.97)
 
 
 def on_a_grid(folder, formula, layout, start, world, updates=2000, **keys):

@@ -91,7 +91,7 @@ def test_the_curve_is_drawn_where_its_axis_says(page, tmp_path):
 
 
 def test_a_continuous_policy_has_rollouts(page, tmp_path, monkeypatch):
-    monkeypatch.setattr("ltl_rl_planner.training.model_free._CLEAN", 2)  # A curve needs a second check.
+    monkeypatch.setattr("ltl_rl_planner.training.pacing._CLEAN", 2)  # A curve needs a second check.
     gymnasium = pytest.importorskip("gymnasium")
     env, training = (
         gymnasium.make_vec("CartPole-v1", 16, "sync"),

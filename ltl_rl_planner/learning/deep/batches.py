@@ -22,11 +22,12 @@ class Batches:
 
     def __init__(self, replay: Replay, heads: Heads, seed: int, device: torch.device) -> None:
         self._replay, self._heads, self._device = replay, heads, device
-        self._random = torch.Generator().manual_seed(seed) if device.type == "cpu" else None
+        self._random = torch.Generator(device).manual_seed(seed)
+        self._draws = torch.zeros(BATCH_SIZE, device=device, dtype=torch.float64)
         self._tensors: dict[str, Tensor] = {}
         self._copied: dict[str, int] = {}
         steps = _STEPS if replay.observations.shape[1] <= _FEW_NUMBERS else 1
-        self._size = torch.zeros((), device=device)
+        self._size = torch.zeros((), device=device, dtype=torch.int64)
         self._rows = torch.arange(steps * BATCH_SIZE, device=device).view(steps, -1)
         self._paid_for, self._may_merge, self.layout = (0, 0.0), True, 0
         self._whole: Batch | None = None
@@ -55,17 +56,24 @@ class Batches:
             before, moves, after, *_ = (steps := columns[None]).unbind(2)
             self._whole = Batch(rows, rows, before[0], after, moves, moves[1:] < 0, weights.float(), *self._paid(steps))
             self.layout += 1
-        else:
+        elif len(self._rows) > 1:
             self._place("following", replay.following()[:, None])
 
     def draw(self) -> Batch:
+        self.shuffle()
+        return self.batch()
+
+    def shuffle(self) -> None:
+        """Choose the next batch. It stays outside a CUDA graph, which would not follow this generator."""
+        self._draws.uniform_(generator=self._random)
+
+    def batch(self) -> Batch:
         if self._whole:
             return self._whole
-        rows, transitions, following = (self._tensors[name] for name in ("observations", "transitions", "following"))
-        draws = torch.rand(BATCH_SIZE, generator=self._random, device=self._device, dtype=torch.float64)
-        chain = [(draws * self._size).long()]
+        rows, transitions = self._tensors["observations"], self._tensors["transitions"]
+        chain = [(self._draws * self._size).long()]
         while len(chain) < len(self._rows):
-            chain.append(following.take(chain[-1]))
+            chain.append(self._tensors["following"].take(chain[-1]))
         chosen = torch.stack(chain)
         columns = transitions.index_select(0, chosen.flatten()).view(*chosen.shape, -1)
         source, action, target, _, _, weight = columns.unbind(2)

@@ -42,9 +42,10 @@ class DeepLearner:
             if batches.layout != self._layout:
                 self._layout, self._update = (
                     batches.layout,
-                    replayed(lambda _: agent.update(batches.draw()), self.device),
+                    replayed(lambda _: agent.update(batches.batch()), self.device),
                 )
             for done in range(so_far + 1, so_far + updates + 1):
+                batches.shuffle()
                 self._update(0)
                 if done % _AVERAGE_EVERY == 0:
                     agent.average_in(min(_AVERAGE_EVERY / min(done / 10, _AVERAGED), 1))
