@@ -2,6 +2,8 @@
 
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
@@ -24,6 +26,7 @@ from ltl_rl_planner.world.simulator import Simulator
 
 gymnasium = pytest.importorskip("gymnasium")
 spaces = gymnasium.spaces
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 QUICK = {"max_updates": 1000, "sample_budget": 12_000, "hidden_units": [32, 32]}
 
 
@@ -297,8 +300,30 @@ def test_a_bad_environment_is_refused(tmp_path, capsys, label, option, words):
     assert words in capsys.readouterr().err
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
-def test_it_learns_on_a_gpu():
-    result = train_on_env(rails(), ends, "F(left & F right)", training=QUICK | {"device": "cuda"})
+@needs_cuda
+def test_it_learns_on_a_gpu_and_a_seed_gives_one_policy():
+    """The second runs in a thread, as the trainer node's does."""
+    learn = partial(train_on_env, labelling=ends, formula="F(left & F right)", training=QUICK)
+    result = learn(rails())
     assert result.summary["device"] == "cuda"
     assert result.verdict.policy.satisfaction_probability > 0.97
+    with ThreadPoolExecutor() as pool:
+        assert np.array_equal(pool.submit(learn, rails()).result().policy.q.weight, result.policy.q.weight)
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_cuda)])
+def test_batches_keep_up_with_a_buffer_that_stops_merging_and_grows(device):
+    replay, heads = Replay("", 1), Heads(translate("F g", ["g"]).automaton, None)
+    batches, seen = Batches(replay, heads, 0, torch.device(device)), set()
+    for rows in 100, 300, 400, 50, 5_000, 50:
+        values = len(replay.observations) + len(seen) + np.arange(rows + 1.0)
+        walk = replay.add_observations(values[:, None])
+        replay.add(Transitions(walk[:-1], 0, walk[1:], replay.label_numbers([frozenset()]), 0, 1))
+        seen |= {*values[:-1]}
+        batches.refresh(discount=0.9)
+        batch = batches.draw()
+        before, after = batch.observations[batch.source, 0], batch.next_observations[batch.target, 0]
+        assert {*before.tolist()} <= seen
+        assert (after[0] == before + 1).all()
+        assert (after[1:] == after[:-1] + batch.follows).all()
+    assert batch.follows.float().mean() > 0.9
