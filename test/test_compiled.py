@@ -28,7 +28,7 @@ def python(program, *arguments, **environment):
 @pytest.mark.parametrize("compiled", [False, True])
 def test_the_searches_match_scipys_interpreted_or_compiled(tmp_path, compiled):
     random = np.random.default_rng(1)
-    source, target = np.nonzero(random.random((300, 300)) < 0.007)
+    source, target = np.int32(np.nonzero(random.random((300, 300)) < 0.007))  # SciPy 1.11 takes no wider index.
     length = random.integers(1, 9, len(source))
     np.save(file := tmp_path / "graph.npy", np.array([source, target, length], float))
     assert python(SEARCHES.format("import numba" * compiled), file).strip() == str(compiled)

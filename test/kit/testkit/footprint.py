@@ -63,7 +63,8 @@ def shortest_lap(map_file, polygons, radius, forbidden=()):
         first, second = first[kept], second[kept]
     lines = shapely.linestrings(np.stack([points[first], points[second]], axis=1))
     seen = shapely.covers(roomy, lines)
-    graph = csr_array((shapely.length(lines[seen]) + 1e-9, (first[seen], second[seen])), (len(points),) * 2)
+    ends = np.int32([first[seen], second[seen]])  # SciPy 1.11 takes no wider index.
+    graph = csr_array((shapely.length(lines[seen]) + 1e-9, tuple(ends)), (len(points),) * 2)
     groups = np.split(np.arange(sum(map(len, rims))), np.cumsum(list(map(len, rims)))[:-1])
     distance, best = dijkstra(graph, directed=False, indices=np.concatenate(groups)), np.inf
     for order in permutations(groups[1:]):
