@@ -22,8 +22,9 @@ from ..world.replay import Replay
 
 _ROUNDS, _UPDATES, _STEPS = 30, 400, 5_000  # The last two are of a round.
 _DISCOUNT, _ADVANTAGE = 0.97, 0.97
-_PLANES = 40  # That cut the observations into places.
-_RARE = 0.01  # The share of the transitions that lead to the rarest places.
+_PLANES = 32  # That cut the observations into places.
+_HASHES = 8  # Whose counts are summed. In one alone, a sliver of well-trodden ground looks rare.
+_RAREST = 30  # Transitions. With more, the scout stops at the nearest of them, and not at the frontier.
 _SIGHTINGS = 100  # Of a label, which are enough to learn from.
 
 
@@ -52,7 +53,7 @@ def scout(
         if not seldom_seen(replay, labels) or 2 * gatherer.steps >= gatherer.budget:
             return
         heads, actions = Heads(tracker.automaton, None), len(gatherer.stream.action_values)
-        learner = DeepLearner(_labelled_by_rarity(replay, features, random), features, heads, actions, settings)
+        learner = DeepLearner(labelled_by_rarity(replay, features, random), features, heads, actions, settings)
         learner.resume(state)
         learner.train(_UPDATES, 0, _DISCOUNT, _ADVANTAGE)
         gatherer.gather(_STEPS, (tracker, learner.q_function()), far=True)
@@ -60,15 +61,21 @@ def scout(
         beat()
 
 
-def _labelled_by_rarity(replay: Replay, features: Features, random: np.random.Generator) -> Replay:
+def labelled_by_rarity(replay: Replay, features: Features, random: np.random.Generator) -> Replay:
     """A copy. A step that terminates leads nowhere new, and is never rare."""
     copy, scale = replay.copy(), features.scale + (features.scale == 0)
-    rows, transitions = copy.observations, copy.transitions
-    normals = (random.standard_normal((len(scale), _PLANES)) * scale[:, None]).astype(np.float32)
-    heights = (rows @ normals)[transitions.target]
-    sides = heights > random.uniform(heights.min(axis=0), heights.max(axis=0))
-    _, place, visits = np.unique(sides @ (1 << np.arange(_PLANES)), return_inverse=True, return_counts=True)
+    transitions = copy.transitions
+    targets, goes_on = copy.observations[transitions.target] * scale, transitions.terminal == 0
+    visits = np.sum([_visits(targets, random) for _ in range(_HASHES)], axis=0)
+    is_rare = goes_on & (visits <= np.sort(visits[goes_on])[:_RAREST].max(initial=0))
     common, rare = copy.label_numbers([frozenset(), frozenset(["rare"])])
-    is_rare = (visits[place] <= np.quantile(visits[place], _RARE)) & (transitions.terminal == 0)
     transitions.labels[:] = np.where(is_rare, rare, common)
     return copy
+
+
+def _visits(rows: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """For each row, how many share its place among some random planes."""
+    heights = rows @ random.standard_normal((rows.shape[1], _PLANES), np.float32)
+    sides = heights > random.uniform(heights.min(axis=0), heights.max(axis=0))
+    _, place, visits = np.unique(sides @ (1 << np.arange(_PLANES)), return_inverse=True, return_counts=True)
+    return visits[place]
