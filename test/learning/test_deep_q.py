@@ -311,6 +311,18 @@ def test_it_learns_on_a_gpu_and_a_seed_gives_one_policy():
         assert np.array_equal(pool.submit(learn, rails()).result().policy.q.weight, result.policy.q.weight)
 
 
+@pytest.mark.parametrize("numbers", [1, 300])
+def test_a_buffer_that_stops_merging_asks_for_a_new_cuda_graph(numbers):
+    replay, heads = Replay("", numbers), Heads(translate("F g", ["g"]).automaton, None)
+    batches, layouts = Batches(replay, heads, 0, torch.device("cpu")), []
+    for rows in FEW_OBSERVATIONS, 2, 2:
+        walk = replay.add_observations(len(replay.observations) + np.arange(rows)[:, None])
+        replay.add(Transitions(walk[:-1], 0, walk[1:], replay.label_numbers([frozenset()]), 0, 1))
+        batches.refresh(discount=0.9)
+        layouts.append(batches.layout)
+    assert layouts[0] != layouts[1] == layouts[2]
+
+
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_cuda)])
 def test_batches_keep_up_with_a_buffer_that_stops_merging_and_grows(device):
     replay, heads = Replay("", 1), Heads(translate("F g", ["g"]).automaton, None)

@@ -36,8 +36,9 @@ class Batches:
         """Take in what the buffer has gained."""
         replay = self._replay
         self._may_merge = self._may_merge and replay.merge(FEW_OBSERVATIONS)
-        if self._may_merge or self._whole:
+        if self._may_merge or self._whole:  # The rows have moved, and the batch is another.
             self._copied.clear()
+            self.layout += 1
         if (paid_for := (len(replay.label_sets), discount)) != self._paid_for:
             self._paid_for, self.layout = paid_for, self.layout + 1
             self._payoffs = [
@@ -55,7 +56,6 @@ class Batches:
             columns, weights = self._tensors["transitions"][: len(replay)], torch.as_tensor(weight, device=self._device)
             before, moves, after, *_ = (steps := columns[None]).unbind(2)
             self._whole = Batch(rows, rows, before[0], after, moves, moves[1:] < 0, weights.float(), *self._paid(steps))
-            self.layout += 1
         elif len(self._rows) > 1:
             self._place("following", replay.following()[:, None])
 
