@@ -1,4 +1,4 @@
-"""Check and time the CUDA path of both networks, in under five minutes. It needs torch, Spot and Gymnasium, and no ROS.
+"""Check and time the CUDA path of both networks, in a few minutes. It needs torch, Spot and Gymnasium, and no ROS.
 
 python benchmarks/gpu.py [large_task.yaml]
 """

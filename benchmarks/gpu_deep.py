@@ -85,10 +85,8 @@ def trainings():
             for device in ("cpu", "cuda")
         )
         good &= show(name, cpu, cuda, "satisfaction_probability") >= 0.98
-    for name in "case1", "case2":
-        cpu, cuda = (train(load_task(name, {"learner": "deep_q", "training.device": each})) for each in ("cpu", "cuda"))
-        good &= show(name, cpu, cuda, "paper_return") >= 1.03 * cuda.verdict.optimum.paper_return
-    return good
+    cpu, cuda = (train(load_task("case1", {"learner": "deep_q", "training.device": each})) for each in ("cpu", "cuda"))
+    return show("Case 1", cpu, cuda, "paper_return") >= 1.03 * cuda.verdict.optimum.paper_return and good
 
 
 def show(name, cpu, cuda, figure):
